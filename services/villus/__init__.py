@@ -1,0 +1,1 @@
+"""Villus: celiac disease and environmental enteropathy in duodenal biopsies."""

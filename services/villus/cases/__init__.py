@@ -1,0 +1,1 @@
+"""Takes a case from its files to its result and report."""

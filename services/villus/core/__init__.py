@@ -1,0 +1,1 @@
+"""Units, errors, tables, cohorts and stored formats, which every other package shares."""

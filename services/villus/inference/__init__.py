@@ -1,0 +1,1 @@
+"""The networks, the engines that run them, and the rules for giving a label."""

@@ -1,0 +1,1 @@
+"""HTML, pictures, GeoJSON and spreadsheets."""

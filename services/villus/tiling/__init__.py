@@ -1,0 +1,1 @@
+"""Opens slides, finds their tissue and plans their tiles."""

@@ -1,0 +1,1 @@
+"""Messages generated from protos/villus/v1 by `make protos`."""

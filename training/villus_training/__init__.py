@@ -1,0 +1,1 @@
+"""Fits and validates models offline, and draws synthetic cohorts."""
