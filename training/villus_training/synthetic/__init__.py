@@ -1,0 +1,1 @@
+"""Drawn slides of duodenal mucosa with known truth, for the demo and for tests."""
