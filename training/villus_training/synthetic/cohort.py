@@ -58,7 +58,7 @@ def write_cohort(
     rng = np.random.default_rng(seed)
 
     def write_patient(name: str, label: str, site: str) -> Morphology:
-        morphology = _vary_morphology(MORPHOLOGIES[label], rng)
+        morphology = _vary_morphology(MORPHOLOGIES[label], rng).fitted(size_um)
         stain, tissue_seed = _vary_stain(STAINS[site], rng), int(rng.integers(2**63))
         pixels = draw_mucosa(morphology, stain, seed=tissue_seed, mpp=mpp, size_um=size_um)
         write_slide(folder / name, pixels, mpp)

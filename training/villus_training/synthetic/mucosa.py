@@ -1,6 +1,6 @@
 """Draws one fragment of duodenal mucosa as it looks in H&E."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import cv2
@@ -21,6 +21,10 @@ class Morphology:
     villus_height_um: float
     lymphocytes_per_100: float
     goblet_cells_per_100: float
+
+    def fitted(self, size_um: tuple[float, float]) -> "Morphology":
+        """What a picture of this size shows: villi take up half of its height at most."""
+        return replace(self, villus_height_um=min(self.villus_height_um, size_um[1] / 2))
 
 
 @dataclass(frozen=True)
@@ -81,13 +85,10 @@ def draw_mucosa(
     mpp: float = 1.0,
     size_um: tuple[float, float] = (1400, 1100),
 ) -> Pixels:
-    """A fragment on glass. One seed gives the same tissue at any scale and under any stain.
-
-    Villi are cut down to half of the picture's height if they are taller than that.
-    """
+    """A fragment on glass. One seed gives the same tissue at any scale and under any stain."""
     rng = np.random.default_rng(seed)
     size_px = round(size_um[0] / mpp), round(size_um[1] / mpp)
-    anatomy = _plan_anatomy(morphology.villus_height_um, size_um, rng)
+    anatomy = _plan_anatomy(morphology.fitted(size_um).villus_height_um, size_um, rng)
     uptake = cv2.resize(_cytoplasm(anatomy, rng), size_px)
     for cells in _stromal_cells(anatomy, morphology, rng) + _lining_cells(anatomy, morphology, rng):
         _paint(uptake, cells, mpp, rng)
@@ -99,7 +100,7 @@ def _plan_anatomy(villus_um: float, size_um: tuple[float, float], rng: Generator
     width, height = (round(side / PLAN_MPP) for side in size_um)
     y, x = np.indices((height, width), np.float32)
     margin = min(MARGIN_UM / PLAN_MPP, min(width, height) / 8)
-    villus = min(villus_um / PLAN_MPP, height / 2)
+    villus = villus_um / PLAN_MPP
     surface, floor = margin + villus, height - 2 * margin
     across = np.abs(x[:1] - width / 2) / (width / 2 - margin)
     base = floor - (floor - surface) * 0.6 * across**6
@@ -112,14 +113,17 @@ def _plan_anatomy(villus_um: float, size_um: tuple[float, float], rng: Generator
     y += _noise(x.shape, 90, rng) * margin / 7 - rng.uniform(0.4, 1) * margin * across**2
     flat = np.dstack([lumen, body * np.uint8(255), muscle * np.uint8(255)])
     bent = cv2.remap(flat, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    is_lumen, body, muscle = cv2.split(cv2.flip(bent, int(rng.integers(-1, 2))))
-    distance_um = PLAN_MPP * cv2.distanceTransform(np.uint8(1) * (is_lumen < 128), cv2.DIST_L2, 5)
-    tissue = (body > 127) & (distance_um > 0)
+    return _layers(*np.moveaxis(cv2.flip(bent, int(rng.integers(-1, 2))) > 127, 2, 0))
+
+
+def _layers(lumen: Flags, body: Flags, muscle: Flags) -> Anatomy:
+    """Epithelium is whatever tissue lies near a lumen."""
+    distance_px = cv2.distanceTransform((~lumen).astype(np.uint8), cv2.DIST_L2, 5)
+    distance_um = np.asarray(PLAN_MPP * distance_px, np.float32)
+    tissue = body & ~lumen
     lining = tissue & (distance_um < EPITHELIUM_UM)
     stroma = tissue & ~lining
-    return Anatomy(
-        lining, stroma & (muscle < 128), stroma & (muscle > 127), np.float32(1) * distance_um
-    )
+    return Anatomy(lining, stroma & ~muscle, stroma & muscle, distance_um)
 
 
 def _crypt_depth_um(villus_um: float) -> float:
@@ -127,9 +131,11 @@ def _crypt_depth_um(villus_um: float) -> float:
     return max(340 - 0.6 * villus_um, 80)
 
 
-def _lumen(shape: Any, margin: float, surface: float, villus: float, rng: Generator) -> Array:
+def _lumen(
+    shape: tuple[int, ...], margin: float, surface: float, villus: float, rng: Generator
+) -> Array:
     """The space above and between the villi, and the crypts that open into it."""
-    lumen = np.zeros(shape, np.uint8)
+    lumen: Array = np.zeros(shape, np.uint8)
     lumen[: round(surface)] = 255
     count = max(round((shape[1] - 2 * margin) * PLAN_MPP / 135), 1)
     edges, pitch = np.linspace(margin, shape[1] - margin, count + 1, retstep=True)
@@ -138,10 +144,11 @@ def _lumen(shape: Any, margin: float, surface: float, villus: float, rng: Genera
         tip = surface - villus * rng.uniform(0.8, 1) + radius
         ends = np.rint([(middle, surface + radius), (middle + rng.uniform(-4, 4), tip)])
         cv2.polylines(lumen, [ends.astype(np.int32)], False, 0, round(2 * radius))
+    lumen = np.uint8(255) * (cv2.blur(lumen, (15, 31)) > 127)  # Rounds the feet of the villi.
     for edge in edges[1:-1]:
         depth = _crypt_depth_um(villus * PLAN_MPP) / PLAN_MPP * rng.uniform(0.7, 0.9)
         bottom = min(surface + depth, shape[0] - 2 * margin - 50)
-        cv2.line(lumen, (round(edge), round(surface)), (round(edge), round(bottom)), 255, 4)
+        cv2.line(lumen, (round(edge), round(surface) - 15), (round(edge), round(bottom)), 255, 4)
     return lumen
 
 
@@ -156,7 +163,7 @@ def _cut_crypts(lumen: Array, top: float, base: Array, rng: Generator) -> None:
                 cv2.ellipse(lumen, (x, y), radii, rng.normal(0, 35), 0, 360, 255, -1)
 
 
-def _noise(shape: Any, grain_px: float, rng: Generator) -> Array:
+def _noise(shape: tuple[int, ...], grain_px: float, rng: Generator) -> Array:
     coarse = rng.standard_normal([int(side / grain_px) + 2 for side in shape], np.float32)
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
@@ -244,6 +251,6 @@ def _photograph(
     grain = 1 + 0.12 * cv2.resize(granules, (width, height)) + 0.05 * speckle
     dyes = cv2.GaussianBlur(uptake, (3, 3), 0.55) * grain[..., None]
     absorption = np.array([stain.haematoxylin, stain.eosin]).T / -255
-    light = cv2.exp(cv2.transform(dyes, np.column_stack([absorption, np.log(stain.glass)])))
+    light: Array = cv2.exp(cv2.transform(dyes, np.column_stack([absorption, np.log(stain.glass)])))
     light += speckle[::-1, :, None]
-    return light.clip(0, 255, out=light).astype(np.uint8)
+    return np.asarray(light.clip(0, 255, out=light), np.uint8)
