@@ -1,1 +1,8 @@
 """Villus: celiac disease and environmental enteropathy in duodenal biopsies."""
+
+import os
+
+__version__ = "0.1.0"
+
+# ONNX Runtime reports to its maker unless this is set before anything imports it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"

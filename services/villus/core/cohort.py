@@ -30,6 +30,8 @@ class SlideEntry:
     mpp: float | None = None
     row: int = 0
     site: str = ""
+    fallback_mpp: float | None = None
+    """The scale to take if neither `mpp` nor the file gives one."""
 
 
 @dataclass(frozen=True)

@@ -131,13 +131,15 @@ class Provenance(_message.Message):
     def __init__(self, villus_version: _Optional[str] = ..., model_digest: _Optional[str] = ..., model: _Optional[_Union[_model_pb2.ModelCard, _Mapping]] = ..., device: _Optional[str] = ..., created: _Optional[str] = ...) -> None: ...
 
 class BatchResult(_message.Message):
-    __slots__ = ("cases",)
+    __slots__ = ("cases", "format_version")
     CASES_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     cases: _containers.RepeatedCompositeFieldContainer[BatchEntry]
-    def __init__(self, cases: _Optional[_Iterable[_Union[BatchEntry, _Mapping]]] = ...) -> None: ...
+    format_version: int
+    def __init__(self, cases: _Optional[_Iterable[_Union[BatchEntry, _Mapping]]] = ..., format_version: _Optional[int] = ...) -> None: ...
 
 class BatchEntry(_message.Message):
-    __slots__ = ("case_id", "folder", "status", "label", "probabilities", "reasons", "failure")
+    __slots__ = ("case_id", "folder", "status", "label", "probabilities", "reasons", "failure", "row")
     class ProbabilitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -152,6 +154,7 @@ class BatchEntry(_message.Message):
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    ROW_FIELD_NUMBER: _ClassVar[int]
     case_id: str
     folder: str
     status: Status
@@ -159,4 +162,5 @@ class BatchEntry(_message.Message):
     probabilities: _containers.ScalarMap[str, float]
     reasons: _containers.RepeatedCompositeFieldContainer[Reason]
     failure: str
-    def __init__(self, case_id: _Optional[str] = ..., folder: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., failure: _Optional[str] = ...) -> None: ...
+    row: int
+    def __init__(self, case_id: _Optional[str] = ..., folder: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., failure: _Optional[str] = ..., row: _Optional[int] = ...) -> None: ...

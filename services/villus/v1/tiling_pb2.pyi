@@ -82,7 +82,7 @@ class Quality(_message.Message):
     def __init__(self, pen_share: _Optional[float] = ..., dust_share: _Optional[float] = ..., fold_share: _Optional[float] = ..., blur_share: _Optional[float] = ..., unreadable_share: _Optional[float] = ..., corrupt_tile_count: _Optional[int] = ..., analysed_mm2: _Optional[float] = ...) -> None: ...
 
 class Tiling(_message.Message):
-    __slots__ = ("format_version", "sha256", "file_format", "width_px", "height_px", "mpp", "mpp_y", "scale_source", "overridden_mpp", "synthetic", "geometry", "tissue_mm2", "tile_count", "quality", "tiles")
+    __slots__ = ("format_version", "sha256", "file_format", "width_px", "height_px", "mpp", "mpp_y", "scale_source", "overridden_mpp", "synthetic", "geometry", "tissue_mm2", "tile_count", "quality", "tiles", "glass_rgb", "view")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     FILE_FORMAT_FIELD_NUMBER: _ClassVar[int]
@@ -98,6 +98,8 @@ class Tiling(_message.Message):
     TILE_COUNT_FIELD_NUMBER: _ClassVar[int]
     QUALITY_FIELD_NUMBER: _ClassVar[int]
     TILES_FIELD_NUMBER: _ClassVar[int]
+    GLASS_RGB_FIELD_NUMBER: _ClassVar[int]
+    VIEW_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     sha256: str
     file_format: str
@@ -113,4 +115,6 @@ class Tiling(_message.Message):
     tile_count: int
     quality: Quality
     tiles: _containers.RepeatedCompositeFieldContainer[PlannedTile]
-    def __init__(self, format_version: _Optional[int] = ..., sha256: _Optional[str] = ..., file_format: _Optional[str] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., mpp: _Optional[float] = ..., mpp_y: _Optional[float] = ..., scale_source: _Optional[_Union[ScaleSource, str]] = ..., overridden_mpp: _Optional[float] = ..., synthetic: _Optional[bool] = ..., geometry: _Optional[_Union[TileGeometry, _Mapping]] = ..., tissue_mm2: _Optional[float] = ..., tile_count: _Optional[int] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ..., tiles: _Optional[_Iterable[_Union[PlannedTile, _Mapping]]] = ...) -> None: ...
+    glass_rgb: _containers.RepeatedScalarFieldContainer[int]
+    view: Box
+    def __init__(self, format_version: _Optional[int] = ..., sha256: _Optional[str] = ..., file_format: _Optional[str] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., mpp: _Optional[float] = ..., mpp_y: _Optional[float] = ..., scale_source: _Optional[_Union[ScaleSource, str]] = ..., overridden_mpp: _Optional[float] = ..., synthetic: _Optional[bool] = ..., geometry: _Optional[_Union[TileGeometry, _Mapping]] = ..., tissue_mm2: _Optional[float] = ..., tile_count: _Optional[int] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ..., tiles: _Optional[_Iterable[_Union[PlannedTile, _Mapping]]] = ..., glass_rgb: _Optional[_Iterable[int]] = ..., view: _Optional[_Union[Box, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,89 @@
+"""Takes one case from its files to its result, report and GeoJSON."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from villus.cases.identity import Identity, check_one_case
+from villus.core.cohort import Case, SlideEntry
+from villus.core.cover import TiledSlide
+from villus.core.errors import InputError
+from villus.core.folders import write_folder
+from villus.core.messages import box_of, to_json
+from villus.core.model_files import Model
+from villus.core.progress import Progress, silent
+from villus.inference.classify import classify_slide
+from villus.inference.engine import Engine
+from villus.inference.verdict import conclude
+from villus.reports.case_report import SlidePictures, case_report, strongest_tiles
+from villus.reports.geojson import result_geojson
+from villus.reports.pictures import jpeg
+from villus.tiling.slide import Slide, open_slide
+from villus.tiling.survey import tile_slide
+from villus.tiling.tiles import read_portrait
+from villus.v1.result_pb2 import CaseResult, SlideResult
+
+RESULT = "result.json"
+REPORT = "report.html"
+OUTPUT_PATTERNS = (RESULT, REPORT, "slide-[0-9]*.geojson")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    result: CaseResult
+    pictures: Sequence[SlidePictures]
+
+    def files(self) -> dict[str, bytes]:
+        """By name, with the result last."""
+        classes, labelled = self.result.provenance.model.classes, bool(self.result.label)
+        files = {
+            f"slide-{number}.geojson": result_geojson(slide, classes, labelled)
+            for number, slide in enumerate(self.result.slides, start=1)
+            if not slide.failure
+        }
+        files[REPORT] = case_report(self.result, self.pictures)
+        files[RESULT] = to_json(self.result).encode()
+        return files
+
+    def write(self, folder: Path) -> None:
+        write_folder(folder, self.files(), stale=OUTPUT_PATTERNS)
+
+
+def analyse_case(case: Case, model: Model, engine: Engine, progress: Progress = silent) -> Analysis:
+    """A slide that fails makes the case indeterminate. If all do, the first error is raised."""
+    identities: list[Identity | None] = []
+    slides: list[SlideResult] = []
+    pictures: list[SlidePictures] = []
+    errors: list[InputError] = []
+    for entry in case.slides:
+        identities.append(None)
+        try:
+            identities[-1], slide, drawn = _analyse_slide(entry, model, engine, progress)
+        except InputError as error:
+            errors.append(error)
+            slide, drawn = SlideResult(failure=error.problem), SlidePictures()
+        check_one_case(identities)
+        slides.append(slide)
+        pictures.append(drawn)
+    if len(errors) == len(slides):
+        raise errors[0]
+    return Analysis(conclude(slides, model, engine.device, case.case_id), pictures)
+
+
+def draw_slide(slide: Slide, tiled: TiledSlide, result: SlideResult) -> SlidePictures:
+    portraits = {
+        place: jpeg(read_portrait(slide, tiled, box_of(result.tiles[place].box)))
+        for places in strongest_tiles(result).values()
+        for place in places
+    }
+    return SlidePictures.of(tiled, portraits)
+
+
+def _analyse_slide(
+    entry: SlideEntry, model: Model, engine: Engine, progress: Progress
+) -> tuple[Identity, SlideResult, SlidePictures]:
+    with open_slide(entry.path, entry.mpp, entry.fallback_mpp) as slide:
+        tiled = tile_slide(slide, model.geometry, progress)
+        result = classify_slide(slide, tiled, model, engine, progress)
+        identity = Identity(slide.content_id, slide.description.patient_id)
+        return identity, result, draw_slide(slide, tiled, result)

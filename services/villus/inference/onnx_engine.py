@@ -1,0 +1,33 @@
+"""Runs a model's exported graph through ONNX Runtime. This is the CPU path, without PyTorch."""
+
+from collections.abc import Iterable, Iterator
+
+import onnxruntime
+
+from villus.core.parallel import core_count, map_ahead
+from villus.core.units import Pixels
+from villus.inference.engine import Prediction
+
+# Tiles side by side scale better than threads within one, but each takes its own memory.
+_MAX_TILES_AT_ONCE = 2
+
+
+class OnnxEngine:
+    device = "cpu"
+
+    def __init__(self, graph: bytes, cores: int | None = None) -> None:
+        cores = cores or core_count()
+        self._tiles_at_once = min(cores, _MAX_TILES_AT_ONCE)
+        options = onnxruntime.SessionOptions()
+        # The pool is shared, and each calling thread works beside it.
+        options.intra_op_num_threads = cores - self._tiles_at_once + 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
+        return map_ahead(self._predict_one, tiles, self._tiles_at_once)
+
+    def _predict_one(self, tile: Pixels) -> Prediction:
+        probabilities, features = self._session.run(None, {"tiles": tile[None]})
+        return Prediction(probabilities[0], features[0])

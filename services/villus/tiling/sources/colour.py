@@ -1,0 +1,87 @@
+"""The one conversion from stored samples to 8-bit sRGB."""
+
+import io
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms
+
+from villus.core.errors import InputError
+from villus.core.units import Pixels
+
+
+class Alpha(Enum):
+    NONE = 0
+    PREMULTIPLIED = 1
+    STRAIGHT = 2
+
+
+def full_scale(peak: float, is_float: bool) -> float:
+    """The sample value of white, in an image deeper than 8 bits whose brightest is `peak`.
+
+    Cameras store 10, 12 or 14 bits in 16 and seldom say so. A brightfield image always
+    has bright pixels, so the least depth that holds them is the true one.
+    """
+    if is_float and peak < 4:
+        return 1.0
+    return next((2.0**bits - 1 for bits in (8, 10, 12, 14, 16) if peak < 2**bits), 2.0**32 - 1)
+
+
+class SrgbConverter:
+    """Converts one image's samples. What is transparent becomes white."""
+
+    def __init__(
+        self,
+        *,
+        cmyk: bool = False,
+        white_level: float = 255.0,
+        alpha: Alpha = Alpha.NONE,
+        icc_profile: bytes | None = None,
+    ) -> None:
+        self._mode = "CMYK" if cmyk else "RGB"
+        self._white_level = white_level
+        self._alpha = alpha
+        self._transform = _icc_transform(icc_profile, self._mode) if icc_profile else None
+
+    def __call__(self, samples: NDArray[Any]) -> Pixels:
+        """Takes (height, width, channels) of any depth, with any alpha after the colours."""
+        if samples.dtype != np.uint8:
+            scaled = np.nan_to_num(samples * np.float32(255 / self._white_level), nan=255)
+            samples = scaled.clip(0, 255).round().astype(np.uint8)
+        channels = len(self._mode)
+        pixels = samples[..., :channels]
+        if self._transform or self._mode != "RGB":
+            image = Image.frombytes(self._mode, pixels.shape[1::-1], pixels.tobytes())
+            pixels = np.array(
+                self._transform.apply(image) if self._transform else image.convert("RGB")
+            )
+        if self._alpha is Alpha.NONE or samples[..., channels].min() == 255:
+            return pixels
+        opacity = samples[..., channels, None] / np.float32(255)
+        covered = pixels * opacity if self._alpha is Alpha.STRAIGHT else pixels
+        composed: Pixels = (covered + 255 * (1 - opacity)).clip(0, 255).round().astype(np.uint8)
+        return composed
+
+
+def _icc_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """The transform to sRGB, or None for the common profile that is sRGB already."""
+    try:
+        transform = ImageCms.buildTransform(
+            ImageCms.ImageCmsProfile(io.BytesIO(profile)),
+            ImageCms.createProfile("sRGB"),
+            mode,
+            "RGB",
+        )
+    except (OSError, ImageCms.PyCMSError) as error:
+        raise InputError(
+            "its ICC colour profile is damaged or does not fit its pixels, so its colours are "
+            "unknown. Export it again as sRGB"
+        ) from error
+    if mode == "RGB":
+        probe = np.mgrid[0:256:17, 0:256:17, 0:256:17].T.reshape(64, 64, 3)
+        moved = np.asarray(transform.apply(Image.fromarray(probe.astype(np.uint8)))) - probe
+        if np.abs(moved).max() <= 1:
+            return None
+    return transform

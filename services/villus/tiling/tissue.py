@@ -1,0 +1,201 @@
+"""Tells tissue from glass, pen, dust and folds in an overview.
+
+All tests are on optical density relative to the slide's own glass, so a dim or tinted
+photograph and a pale stain need no setting. Both dyes of H&E absorb green most, and tissue
+has texture; what is dark and lacks either is foreign.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from villus.core.cover import Cover
+from villus.core.units import Flags, Floats, Pixels
+from villus.tiling.shapes import Ruler, pieces, touching
+from villus.tiling.sources.base import not_brightfield
+
+OVERVIEW_MPP = 4.0
+
+_BLACK = 30
+_FAINTEST_TISSUE = 0.035
+_FAINTEST_TEXTURE = 0.006
+_FAINTEST_ARTEFACT = 0.25
+# Texture over density. Nine tenths of real tissue is above 0.08, and ink is near 0.
+_SMOOTH = 0.035
+_SMALLEST_FRAGMENT_MM2 = 0.002
+_LARGEST_DUST_MM2 = 0.1
+_SHORTEST_FOLD_UM = 300
+
+
+class Covering(NamedTuple):
+    mask: NDArray[np.uint8]
+    """A `Cover` for each pixel of the overview."""
+    glass: NDArray[np.uint8]
+    """The colour of bare glass."""
+
+
+class _Densities(NamedTuple):
+    red: Floats
+    green: Floats
+    blue: Floats
+    texture: Floats
+    unsmoothed_green: Floats
+
+
+def find_cover(overview: Pixels, mpp: float) -> Covering:
+    """Raises an InputError if the picture is not H&E in brightfield."""
+    ruler = Ruler(mpp)
+    brightest, dimmest = _channel_range(overview)
+    _check_brightfield(brightest, dimmest)
+    unscanned = _unscanned(brightest, ruler)
+    glass = _glass_colour(overview, ~unscanned)
+    density = _densities(np.where(unscanned[..., None], glass, overview), glass, ruler)
+
+    textured = density.texture > _FAINTEST_TEXTURE
+    stained = _has_stain_hue(density) & (textured | (density.green > _FAINTEST_ARTEFACT))
+    stained &= density.green > _FAINTEST_TISSUE
+    smooth = density.texture < _SMOOTH * min(OVERVIEW_MPP / mpp, 1) * density.green
+    foreign = _foreign(density, stained, smooth, ruler)
+    tissue = _tidy(stained & ~foreign, density, ruler) & ~foreign
+    _check_stain(tissue, ~stained & textured & ~smooth & ~unscanned, density, ruler)
+
+    overdense = _overdense(density, tissue, ruler)
+    # Ink that crosses tissue takes on its hue, but stays far denser.
+    foreign |= touching(overdense, ruler.grown(foreign, mpp)) & _is_off_hue(density, tissue)
+
+    mask = np.zeros(overview.shape[:2], np.uint8)
+    mask[tissue] = Cover.TISSUE
+    mask[_folds(overdense & ~foreign, ruler) & tissue] = Cover.FOLD
+    mask[foreign] = Cover.DUST
+    mask[ruler.larger_than(foreign, _LARGEST_DUST_MM2)] = Cover.PEN
+    mask[unscanned] = Cover.UNSCANNED
+    return Covering(mask, glass)
+
+
+def _channel_range(overview: Pixels) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    red, green, blue = (overview[..., channel] for channel in range(3))
+    return np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+
+
+def _check_brightfield(brightest: NDArray[np.uint8], dimmest: NDArray[np.uint8]) -> None:
+    """Brightfield is lit by white light. Fluorescence is single colours on black."""
+    lit = brightest > _BLACK
+    if not lit.any():
+        raise not_brightfield("black or nearly so")
+    whiteness = dimmest[lit] / brightest[lit].astype(np.float32)
+    on_black = lit.mean() < 0.75
+    if np.percentile(whiteness, 99) < 0.3 or (on_black and np.median(whiteness) < 0.3):
+        raise not_brightfield("fluorescence or otherwise dark-field")
+
+
+def _unscanned(brightest: NDArray[np.uint8], ruler: Ruler) -> Flags:
+    """Black that reaches the edge, as around an eyepiece's field, or that is a missing tile."""
+    black = ruler.opened(brightest <= _BLACK, 20)
+    if not black.any():
+        return black
+    rim = np.ones_like(black)
+    rim[1:-1, 1:-1] = False
+    labels, stats = pieces(black & (brightest <= 4))
+    _, _, width, height, area = stats.T
+    boxes = (area > 0.9 * width * height)[labels] & (labels > 0)
+    return ruler.grown(touching(black, rim | boxes), 8)
+
+
+def _glass_colour(overview: Pixels, scanned: Flags) -> NDArray[np.uint8]:
+    """The usual colour of the brightest parts. Without glass, that is the palest tissue."""
+    step = max(int(np.sqrt(scanned.size / 250_000)), 1)
+    colours = overview[::step, ::step][scanned[::step, ::step]]
+    if not len(colours):
+        raise not_brightfield("black or nearly so")
+    light = colours.sum(axis=1)
+    # Pure white is padding, unless the glass itself is that bright.
+    padding = light == 3 * 255
+    if (~padding).any():
+        commonest = int(np.bincount(light[~padding] // 6).argmax())
+        plateau = ~padding & (np.abs(light // 6 - commonest) <= 1)
+        if padding.any() and plateau.sum() > 0.3 * (~padding).sum() and commonest * 2 > 150:
+            colours, light = colours[~padding], light[~padding]
+    bright = colours[light >= 0.97 * np.percentile(light, 99)]
+    return np.asarray(np.median(bright, axis=0), np.uint8)
+
+
+def _densities(overview: Pixels, glass: NDArray[np.uint8], ruler: Ruler) -> _Densities:
+    # The offset keeps a clipped channel's noise from passing for texture.
+    logs = np.log(np.arange(256, dtype=np.float32) + 4)
+    red, green, blue = (
+        np.asarray(cv2.LUT(channel, logs[white] - logs), np.float32)
+        for channel, white in zip(cv2.split(overview), glass, strict=True)
+    )
+    texture = ruler.mean(np.abs(green - ruler.mean(green, 20)), 12)
+    return _Densities(
+        ruler.mean(red, 12), ruler.mean(green, 12), ruler.mean(blue, 12), texture, green
+    )
+
+
+def _has_stain_hue(density: _Densities) -> Flags:
+    red, green, blue = density[:3]
+    return (np.minimum(red, blue) < 0.85 * green - 0.008) & (np.maximum(red, blue) < 1.15 * green)
+
+
+def _is_off_hue(density: _Densities, tissue: Flags) -> Flags:
+    """Where the hue is far from that of this slide's tissue."""
+    off = np.zeros_like(tissue)
+    if tissue.any():
+        for channel in (density.red, density.blue):
+            usual = np.median(channel[tissue] / np.maximum(density.green[tissue], 0.01))
+            off |= np.abs(channel - usual * density.green) > 0.2 * density.green
+    return off
+
+
+def _foreign(density: _Densities, stained: Flags, smooth: Flags, ruler: Ruler) -> Flags:
+    """Pen and dust."""
+    darkest = np.maximum(np.maximum(density.red, density.green), density.blue)
+    marks = ruler.opened((darkest > _FAINTEST_ARTEFACT) & ~stained, 20)
+    # A wide, faint, grey shade is only the lamp falling off towards the corners.
+    lightest = np.minimum(np.minimum(density.red, density.green), density.blue)
+    distinct = (darkest > 0.7) | (darkest - lightest > _FAINTEST_ARTEFACT)
+    marks &= touching(marks, distinct) | ~ruler.larger_than(marks, _LARGEST_DUST_MM2 / 10)
+    # Red and violet ink have the hue of H&E. Paler smooth areas are left to the focus check.
+    ink = ruler.opened(stained & smooth & (density.green > 1.0), 40)
+    return ruler.grown(marks, 8) | ruler.grown(ink, 24)
+
+
+def _tidy(stained: Flags, density: _Densities, ruler: Ruler) -> Flags:
+    """Gland lumens and goblet cells count as tissue, and stray cells do not."""
+    if not stained.any():
+        return stained
+    # Smoothing spreads the stain past the tissue's edge.
+    within_edge = density.unsmoothed_green > 0.2 * np.median(density.green[stained])
+    solid = ruler.opened(ruler.closed(stained & within_edge, 12), 12)
+    filled = ~ruler.larger_than(~solid, 2 * _SMALLEST_FRAGMENT_MM2)
+    return ruler.larger_than(filled, _SMALLEST_FRAGMENT_MM2)
+
+
+def _check_stain(tissue: Flags, other: Flags, density: _Densities, ruler: Ruler) -> None:
+    """Refuses a picture whose detail is of another colour, which would pass for blank glass."""
+    other = ruler.opened(ruler.majority(other & (density.green > 0.1), 28), 60)
+    area, tissue_area = ruler.area_mm2(other), ruler.area_mm2(tissue)
+    if (area > 0.05 and area > 50 * tissue_area) or (other.mean() > 0.2 and area > tissue_area):
+        spread = np.abs(density.red - density.green) + np.abs(density.blue - density.green)
+        is_grey = np.median(spread[other] / density.green[other]) < 0.15
+        raise not_brightfield("greyscale" if is_grey else "of other colours than pink and purple")
+
+
+def _overdense(density: _Densities, tissue: Flags, ruler: Ruler) -> Flags:
+    """Where two layers of this slide's tissue would explain the density."""
+    if not tissue.any():
+        return np.zeros_like(tissue)
+    median, upper = np.percentile(density.green[tissue], [50, 75])
+    dense = ruler.mean(density.green, 20) > max(1.9 * median, 1.55 * upper)
+    return ruler.opened(ruler.closed(dense & tissue, 20), 20)
+
+
+def _folds(overdense: Flags, ruler: Ruler) -> Flags:
+    """The long, thin dense pieces. Round ones are lymphoid aggregates, which are findings."""
+    labels, stats = pieces(overdense)
+    _, _, width, height, area = stats.T
+    diagonal = np.hypot(width, height)
+    is_fold = (diagonal * ruler.mpp >= _SHORTEST_FOLD_UM) & (area < 0.2 * diagonal**2)
+    return ruler.grown(is_fold[labels] & overdense, 8)
