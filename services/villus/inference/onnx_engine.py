@@ -22,6 +22,8 @@ class OnnxEngine:
         # The pool is shared, and each calling thread works beside it.
         options.intra_op_num_threads = cores - self._tiles_at_once + 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A planned layout takes a block for each tile at once, on top of the arena's.
+        options.enable_mem_pattern = False
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 

@@ -13,7 +13,7 @@ _INKS = (
     ((0, 170, 0), (80, 255, 255)),  # cyan
     ((200, 0, 0), (255, 30, 30)),  # red
 )
-_BLACK_SHARE_OF_GLASS = 0.09
+_BLACK_SHARE_OF_GLASS = 0.06
 _INKED_SHARE_OF_CELL = 0.1
 _LETTER_GAP_UM = 28
 
@@ -37,7 +37,7 @@ def blot_out(inked: Flags, ruler: Ruler) -> Flags:
         return blots
     labels, stats = pieces(ruler.grown(inked, _LETTER_GAP_UM / 2))
     inked_count = np.bincount(labels[inked], minlength=len(stats))
-    for label in np.flatnonzero(inked_count >= 4):
+    for label in np.flatnonzero(inked_count >= 6):
         box = Box(*stats[label, :4])
         piece = labels[box.slices()] == label
         # The box around a long arrow or a ring would take sound tissue with it.

@@ -43,6 +43,10 @@ class _Densities(NamedTuple):
     texture: Floats
     unsmoothed_green: Floats
 
+    @property
+    def darkest(self) -> Floats:
+        return np.maximum(np.maximum(self.red, self.green), self.blue)
+
 
 def find_cover(overview: Pixels, mpp: float) -> Covering:
     """Raises an InputError if the picture is not H&E in brightfield."""
@@ -61,13 +65,12 @@ def find_cover(overview: Pixels, mpp: float) -> Covering:
     tissue = _tidy(stained & ~foreign, density, ruler) & ~foreign
     _check_stain(tissue, ~stained & textured & ~smooth & ~unscanned, density, ruler)
 
-    overdense = _overdense(density, tissue, ruler)
-    # Ink that crosses tissue takes on its hue, but stays far denser.
-    foreign |= touching(overdense, ruler.grown(foreign, mpp)) & _is_off_hue(density, tissue)
+    foreign |= _ink_on_tissue(density, tissue, foreign, ruler)
+    tissue &= ~foreign
 
     mask = np.zeros(overview.shape[:2], np.uint8)
     mask[tissue] = Cover.TISSUE
-    mask[_folds(overdense & ~foreign, ruler) & tissue] = Cover.FOLD
+    mask[_folds(_overdense(density, tissue, ruler), ruler) & tissue] = Cover.FOLD
     mask[foreign] = Cover.DUST
     mask[ruler.larger_than(foreign, _LARGEST_DUST_MM2)] = Cover.PEN
     mask[unscanned] = Cover.UNSCANNED
@@ -91,16 +94,17 @@ def _check_brightfield(brightest: NDArray[np.uint8], dimmest: NDArray[np.uint8])
 
 
 def _unscanned(brightest: NDArray[np.uint8], ruler: Ruler) -> Flags:
-    """Black that reaches the edge, as around an eyepiece's field, or that is a missing tile."""
+    """Black that fills a corner, as around an eyepiece's field, or that is pure, as padding is."""
     black = ruler.opened(brightest <= _BLACK, 20)
     if not black.any():
         return black
-    rim = np.ones_like(black)
-    rim[1:-1, 1:-1] = False
-    labels, stats = pieces(black & (brightest <= 4))
-    _, _, width, height, area = stats.T
-    boxes = (area > 0.9 * width * height)[labels] & (labels > 0)
-    return ruler.grown(touching(black, rim | boxes), 8)
+    labels, stats = pieces(black & (brightest <= 2))
+    left, top, width, height, area = stats.T
+    rows, columns = black.shape
+    at_edge = (left == 0) | (top == 0) | (left + width == columns) | (top + height == rows)
+    seeds = (at_edge | (area > 0.9 * width * height))[labels] & (labels > 0)
+    seeds[:: rows - 1, :: columns - 1] = True
+    return ruler.grown(touching(black, seeds), 8)
 
 
 def _glass_colour(overview: Pixels, scanned: Flags) -> NDArray[np.uint8]:
@@ -139,19 +143,9 @@ def _has_stain_hue(density: _Densities) -> Flags:
     return (np.minimum(red, blue) < 0.85 * green - 0.008) & (np.maximum(red, blue) < 1.15 * green)
 
 
-def _is_off_hue(density: _Densities, tissue: Flags) -> Flags:
-    """Where the hue is far from that of this slide's tissue."""
-    off = np.zeros_like(tissue)
-    if tissue.any():
-        for channel in (density.red, density.blue):
-            usual = np.median(channel[tissue] / np.maximum(density.green[tissue], 0.01))
-            off |= np.abs(channel - usual * density.green) > 0.2 * density.green
-    return off
-
-
 def _foreign(density: _Densities, stained: Flags, smooth: Flags, ruler: Ruler) -> Flags:
     """Pen and dust."""
-    darkest = np.maximum(np.maximum(density.red, density.green), density.blue)
+    darkest = density.darkest
     marks = ruler.opened((darkest > _FAINTEST_ARTEFACT) & ~stained, 20)
     # A wide, faint, grey shade is only the lamp falling off towards the corners.
     lightest = np.minimum(np.minimum(density.red, density.green), density.blue)
@@ -160,6 +154,17 @@ def _foreign(density: _Densities, stained: Flags, smooth: Flags, ruler: Ruler) -
     # Red and violet ink have the hue of H&E. Paler smooth areas are left to the focus check.
     ink = ruler.opened(stained & smooth & (density.green > 1.0), 40)
     return ruler.grown(marks, 8) | ruler.grown(ink, 24)
+
+
+def _ink_on_tissue(density: _Densities, tissue: Flags, foreign: Flags, ruler: Ruler) -> Flags:
+    """A stroke that runs from glass over tissue takes on its hue and texture, but stays dense."""
+    strokes = ruler.larger_than(foreign, _LARGEST_DUST_MM2 / 10)
+    if not (strokes.any() and tissue.any()):
+        return np.zeros_like(tissue)
+    darkest = density.darkest
+    least = max(1.6 * np.median(darkest[tissue]), 0.8 * np.median(darkest[strokes]))
+    dense = ruler.opened(ruler.closed(darkest > least, 20), 40)
+    return ruler.grown(touching(dense, strokes), 8)
 
 
 def _tidy(stained: Flags, density: _Densities, ruler: Ruler) -> Flags:

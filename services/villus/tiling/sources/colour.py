@@ -30,33 +30,38 @@ def full_scale(peak: float, is_float: bool) -> float:
 
 
 class SrgbConverter:
-    """Converts one image's samples. What is transparent becomes white."""
+    """Converts one image's samples, of Pillow's mode RGB, YCbCr or CMYK.
+
+    What is transparent becomes white.
+    """
 
     def __init__(
         self,
         *,
-        cmyk: bool = False,
+        mode: str = "RGB",
         white_level: float = 255.0,
         alpha: Alpha = Alpha.NONE,
         icc_profile: bytes | None = None,
     ) -> None:
-        self._mode = "CMYK" if cmyk else "RGB"
+        self._mode = mode
         self._white_level = white_level
         self._alpha = alpha
-        self._transform = _icc_transform(icc_profile, self._mode) if icc_profile else None
+        self._transform = None
+        if icc_profile:
+            self._transform = _icc_transform(icc_profile, "CMYK" if mode == "CMYK" else "RGB")
 
     def __call__(self, samples: NDArray[Any]) -> Pixels:
         """Takes (height, width, channels) of any depth, with any alpha after the colours."""
         if samples.dtype != np.uint8:
             scaled = np.nan_to_num(samples * np.float32(255 / self._white_level), nan=255)
             samples = scaled.clip(0, 255).round().astype(np.uint8)
-        channels = len(self._mode)
+        channels = Image.getmodebands(self._mode)
         pixels = samples[..., :channels]
         if self._transform or self._mode != "RGB":
             image = Image.frombytes(self._mode, pixels.shape[1::-1], pixels.tobytes())
-            pixels = np.array(
-                self._transform.apply(image) if self._transform else image.convert("RGB")
-            )
+            if not (self._transform and self._mode == "CMYK"):
+                image = image.convert("RGB")
+            pixels = np.array(self._transform.apply(image) if self._transform else image)
         if self._alpha is Alpha.NONE or samples[..., channels].min() == 255:
             return pixels
         opacity = samples[..., channels, None] / np.float32(255)

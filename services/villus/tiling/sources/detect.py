@@ -78,6 +78,9 @@ def _open_tiff(path: Path) -> Source:
             tiff = on_exit.enter_context(tifffile.TiffFile(path, _multifile=False))
             check_complete(tiff)
             description, levels = read_layout(tiff)
+            if levels[0].key.compression == COMPRESSION.APERIO_JP2000_YCBC:
+                # Only Aperio's compression code says that these tiles are YCbCr.
+                return VendorSource(path)
             if _suits_libvips(levels[0]):
                 return PhotoSource(path, description.file_format, description)
             source = TiffSource(tiff, description, levels)
@@ -98,7 +101,7 @@ def _suits_libvips(stored: StoredLevel) -> bool:
         raise InputError("its TIFF colour space is not supported. Export it as RGB")
     return not can_decode(key) or (
         not key.is_tiled
-        and key.photometric != PHOTOMETRIC.MINISBLACK
+        and key.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.SEPARATED)
         and key.compression in _LIBVIPS_CODECS
         and key.bitspersample in (8, 16)
         and 0 not in key.extrasamples

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyvips
+import simplejpeg
 
 from villus.core.units import Box, Size
 from villus.tiling.sources import base
@@ -37,6 +38,8 @@ class PhotoSource:
             raise (
                 base.truncated() if _ends_early(path, file_format) else base.damaged()
             ) from error
+        if file_format == "jpeg":
+            _check_jpeg_stream(path)
         levels = (Level(Size(image.width, image.height), 1.0),)
         self.description = (
             replace(tiff, levels=levels)
@@ -77,14 +80,13 @@ def _with_converter(image: Any) -> tuple[Any, SrgbConverter]:
     profile = image.get("icc-profile-data") if image.get_typeof("icc-profile-data") else None
     if image.interpretation in ("lab", "labq", "labs"):
         image, profile = image.colourspace("srgb"), None
-    cmyk = image.interpretation == "cmyk"
-    colours = 4 if cmyk else 3
+    mode, colours = ("CMYK", 4) if image.interpretation == "cmyk" else ("RGB", 3)
     white_level = 255.0
     if image.format != "uchar":
         white_level = full_scale(image[:colours].max(), image.format in ("float", "double"))
     alpha = Alpha.STRAIGHT if image.bands > colours else Alpha.NONE
     return image, SrgbConverter(
-        cmyk=cmyk, white_level=white_level, alpha=alpha, icc_profile=profile
+        mode=mode, white_level=white_level, alpha=alpha, icc_profile=profile
     )
 
 
@@ -92,6 +94,15 @@ def _scale(image: Any) -> RecordedScale | None:
     if image.xres == 1 or abs(image.xres - _DEFAULT_PX_PER_MM) < 1e-3:
         return None
     return base.tagged_scale(image.xres, image.yres, unit_um=1000)
+
+
+def _check_jpeg_stream(path: Path) -> None:
+    """libvips stops at the last row, before libjpeg finds that the data went out of step."""
+    try:
+        simplejpeg.decode_jpeg(np.memmap(path, mode="r"), min_width=1, min_height=1, min_factor=8)
+    except ValueError as error:
+        if "Corrupt JPEG" in str(error):
+            raise base.damaged() from error
 
 
 def _ends_early(path: Path, file_format: str) -> bool:

@@ -28,9 +28,9 @@ _DECODING_ERRORS = (ValueError, RuntimeError, IndexError)
 
 
 def can_decode(page: tifffile.TiffPage) -> bool:
-    """Whether tifffile's samples are red, green and blue, or CMYK."""
+    """Whether tifffile's samples are of a kind that `SrgbConverter` takes."""
     if page.photometric == PHOTOMETRIC.YCBCR:
-        return page.compression == COMPRESSION.JPEG
+        return page.compression == COMPRESSION.JPEG or page.subsampling in (None, (1, 1))
     return page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.SEPARATED)
 
 
@@ -124,7 +124,7 @@ class TiffSource:
         has_alpha = key.photometric != PHOTOMETRIC.MINISBLACK and key.extrasamples
         is_float = key.dtype is not None and key.dtype.kind == "f"
         return SrgbConverter(
-            cmyk=key.photometric == PHOTOMETRIC.SEPARATED,
+            mode=_mode(key),
             white_level=255.0 if key.dtype == np.uint8 else full_scale(self._peak(), is_float),
             alpha=Alpha(key.extrasamples[0]) if has_alpha else Alpha.NONE,
             icc_profile=key.iccprofile,
@@ -142,6 +142,14 @@ class TiffSource:
             if samples is not None:
                 peak = max(peak, float(np.nan_to_num(samples[..., :3]).max()))
         return peak
+
+
+def _mode(page: tifffile.TiffPage) -> str:
+    if page.photometric == PHOTOMETRIC.SEPARATED:
+        return "CMYK"
+    # These codecs turn their own YCbCr into RGB, if they hold all three channels.
+    converted = page.compression in (COMPRESSION.JPEG, COMPRESSION.JPEG2000) and page.shaped[-1] > 1
+    return "YCbCr" if page.photometric == PHOTOMETRIC.YCBCR and not converted else "RGB"
 
 
 def _piece_size(page: tifffile.TiffPage) -> Size:

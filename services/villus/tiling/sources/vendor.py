@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import openslide
+import tifffile
 
 from villus.core.units import Box, Pixels, Scale, Size
 from villus.tiling.sources import base
@@ -40,6 +41,7 @@ class VendorSource:
             patient_id=properties.get("dicom.PatientID", "").strip(),
             series_id=properties.get("dicom.SeriesInstanceUID", ""),
         )
+        self._check_complete()
 
     def read(self, level: int, box: Box) -> Region:
         try:
@@ -54,6 +56,14 @@ class VendorSource:
     def _open(self) -> openslide.OpenSlide:
         try:
             return openslide.OpenSlide(self._path)
+        except openslide.OpenSlideError as error:
+            raise base.damaged() from error
+
+    def _check_complete(self) -> None:
+        """OpenSlide opens a file that was cut short, and fails only on reading its end."""
+        try:
+            for index, ((width, height), _) in enumerate(self.description.levels):
+                self._read(self._slide, index, Box(max(width - 2, 0), max(height - 2, 0), 1, 1))
         except openslide.OpenSlideError as error:
             raise base.damaged() from error
 
@@ -77,7 +87,7 @@ class VendorSource:
         # A handle that has failed once fails for good. Other threads may still be using the
         # shared one, so it is left for the garbage collector to close.
         slide = self._open()
-        for tile in self._stored_tiles(level, box):
+        for tile in box.grid_cells(self._stored_tile(level)):
             part = tile.intersection(box)
             if (level, tile) not in self._corrupt:
                 try:
@@ -99,13 +109,12 @@ class VendorSource:
         missing = (0, part.height - inner.height), (0, part.width - inner.width), (0, 0)
         return np.pad(self._read(slide, level, inner), missing, mode="edge")
 
-    def _stored_tiles(self, level: int, box: Box) -> list[Box]:
-        width, height = (
-            int(self._properties.get(f"openslide.level[{level}].tile-{side}", _SALVAGE_PX))
-            for side in ("width", "height")
-        )
-        # Leica's tiles start at the bounds, and the formats that state a tile size have none.
-        return box.grid_cells(Size(width, height))
+    def _stored_tile(self, level: int) -> Size:
+        if self.description.file_format == "leica":
+            with tifffile.TiffFile(self._path) as tiff:
+                return Size(tiff.pages.first.tilewidth, tiff.pages.first.tilelength)
+        names = (f"openslide.level[{level}].tile-{side}" for side in ("width", "height"))
+        return Size(*(int(self._properties.get(name, _SALVAGE_PX)) for name in names))
 
 
 def _bounds(properties: Mapping[str, str], size: Size) -> Box:

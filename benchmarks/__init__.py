@@ -1,0 +1,1 @@
+"""Times Villus beside its baselines, in one run. See docs/performance.md."""
