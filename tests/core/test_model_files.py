@@ -18,7 +18,9 @@ def test_a_copy_has_the_same_digest(model, copy):
 
 @pytest.mark.parametrize("name", [WEIGHTS, GRAPH, NOVELTY])
 def test_a_changed_file_is_refused(name, copy):
-    (copy / name).write_bytes((copy / name).read_bytes()[:-1] + b"?")
+    content = bytearray((copy / name).read_bytes())
+    content[-1] ^= 1
+    (copy / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name} is not the file"):
         load_model(copy)
 

@@ -3,6 +3,7 @@
 import math
 import threading
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ _JPEG_SHRINKS = (1, 2, 4, 8)
 # An Adobe marker with transform 0. Without it libjpeg takes Aperio's RGB for YCbCr.
 _RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 _PEAK_SAMPLE_TILES = 64
+_CACHE_BYTES = 32_000_000
 # imagecodecs' errors are all RuntimeErrors.
 _DECODING_ERRORS = (ValueError, RuntimeError, IndexError)
 
@@ -46,8 +48,11 @@ class _Grid:
         self._columns = math.ceil(self.level.size.width / self.tile.width)
         self._tiles_per_plane = self._columns * math.ceil(self.level.size.height / self.tile.height)
         self._jpeg_start = _jpeg_start(key) if _is_plain_jpeg(stored) else None
+        # Neighbouring boxes share stored tiles, and small boxes share most of theirs.
+        tile_bytes = math.prod(self.tile) * 3 * math.ceil(key.bitspersample / 8)
+        self.decode = lru_cache(_CACHE_BYTES // tile_bytes)(self._decode)
 
-    def decode(self, tile: Box) -> NDArray[Any] | None:
+    def _decode(self, tile: Box) -> NDArray[Any] | None:
         """The tile's samples, or None where nothing was scanned."""
         index = tile.y // tile.height * self._columns + tile.x // tile.width
         planes = []
@@ -112,6 +117,8 @@ class TiffSource:
         return region
 
     def close(self) -> None:
+        for grid in self._grids:
+            grid.decode.cache_clear()
         self._tiff.close()
 
     def _converter(self, stored: StoredLevel) -> SrgbConverter:
