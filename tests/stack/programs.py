@@ -48,6 +48,18 @@ def install():
     return programs
 
 
+def java_client(programs):
+    """Builds SubmitSlide if a source or proto has changed, and gives the command that runs it."""
+    project, output = CHECKOUT / "tests" / "java", CHECKOUT / "build" / "java"
+    pom = project / "pom.xml"
+    sources = [pom, *project.rglob("*.java"), *(CHECKOUT / "protos").rglob("*.proto")]
+    recipe = "".join(f"{source} {source.stat().st_mtime_ns}\n" for source in sorted(sources))
+    goals = ["compile", "dependency:copy-dependencies"]
+    _build_once(output, recipe, lambda: _maven(programs, pom, *goals))
+    classpath = f"{output / 'classes'}{os.pathsep}{output / 'dependency' / '*'}"
+    return [str(programs.java), "-cp", classpath, "SubmitSlide"]
+
+
 def _build_once(folder, recipe, build):
     """Builds folder from nothing, unless a build with the same recipe ran to its end."""
     receipt = folder / "recipe.txt"
