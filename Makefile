@@ -6,10 +6,14 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEV_INSTALLED := .venv/.dev-installed
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-PROTOC := $(BIN)/python -m grpc_tools.protoc --proto_path=protos protos/villus/v1/*.proto
+GOOGLE_PROTOS := build/googleapis/google
+API_BASELINE := protos/baseline.binpb
+PROTOC := PATH=$(BIN):$$PATH $(BIN)/python -m grpc_tools.protoc -Iprotos -Ibuild/googleapis
+generate = $(PROTOC) --python_out=$(1) --pyi_out=$(1) protos/villus/v1/*.proto \
+	&& $(PROTOC) --grpc_python_out=$(1) --mypy_grpc_out=quiet,only_sync:$(1) protos/villus/v1/*_service.proto
 DEMO := build/demo
 
-.PHONY: install demo test lint bench protos lock browser
+.PHONY: install demo test lint bench soak stack protos api-baseline lock browser
 
 install: $(INSTALLED)
 
@@ -39,21 +43,42 @@ browser: $(DEV_INSTALLED)
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null && command -v chromium; } \
 		|| $(BIN)/playwright install chromium
 
-lint: $(DEV_INSTALLED)
+stack: $(DEV_INSTALLED)
+	$(BIN)/python -m tests.stack $(MODEL)
+
+soak: $(DEV_INSTALLED)
+	$(BIN)/pytest tests/service/test_soak.py --soak-jobs 200 --capture no
+
+lint: $(GOOGLE_PROTOS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
+	$(BIN)/buf breaking protos --against $(API_BASELINE)
 	rm -rf build/protos && mkdir -p build/protos
-	$(PROTOC) --python_out=build/protos --pyi_out=build/protos
+	$(call generate,build/protos)
 	diff -r -x __init__.py -x __pycache__ build/protos/villus/v1 services/villus/v1
 
 bench: $(DEV_INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
 
-protos: $(DEV_INSTALLED)
-	$(PROTOC) --python_out=services --pyi_out=services
+protos: $(GOOGLE_PROTOS)
+	$(call generate,services)
+
+# Moves the API that `buf breaking` guards up to today's, unless today's breaks it.
+api-baseline: $(GOOGLE_PROTOS)
+	[ ! -f $(API_BASELINE) ] || $(BIN)/buf breaking protos --against $(API_BASELINE)
+	$(BIN)/buf build protos --exclude-source-info --output $(API_BASELINE)
+
+# Google's package ships its protos, with one of them renamed.
+$(GOOGLE_PROTOS): $(DEV_INSTALLED)
+	rm -rf $@ && mkdir -p $@/api $@/rpc $@/longrunning
+	cd .venv/lib/python*/site-packages/google \
+		&& cp api/annotations.proto api/client.proto api/field_behavior.proto api/http.proto \
+			api/launch_stage.proto "$(CURDIR)/$@/api" \
+		&& cp rpc/status.proto "$(CURDIR)/$@/rpc" \
+		&& cp longrunning/operations_proto.proto "$(CURDIR)/$@/longrunning/operations.proto"
 
 lock: $(DEV_INSTALLED)
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

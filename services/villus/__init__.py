@@ -4,5 +4,6 @@ import os
 
 __version__ = "0.1.0"
 
-# ONNX Runtime reports to its maker unless this is set before anything imports it.
+# Each reports to its maker unless this is set before anything imports it.
+os.environ["BENTOML_DO_NOT_TRACK"] = "true"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import containers
 from tests.support.commands import villus
 from villus.core.model_files import CARD, load_model, pack_model, save_model
-from villus.reports.case_report import probability
+from villus.reports.numbers import probability
 
 HOSTILE = '<img src=x onerror="document.title=1">&amp;'
 

@@ -2,30 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from villus.cases.identity import Identity, check_one_case
 from villus.core.cohort import Case, SlideEntry
-from villus.core.cover import TiledSlide
 from villus.core.errors import InputError
 from villus.core.folders import write_folder
 from villus.core.messages import box_of, to_json
 from villus.core.model_files import Model
+from villus.core.outputs import CASE_PATTERNS, REPORT, RESULT
 from villus.core.progress import Progress, silent
 from villus.inference.classify import classify_slide
 from villus.inference.engine import Engine
 from villus.inference.verdict import conclude
-from villus.reports.case_report import SlidePictures, case_report, strongest_tiles
+from villus.reports.case_report import SlidePictures, case_report, strongest_places
 from villus.reports.geojson import result_geojson
 from villus.reports.pictures import jpeg
-from villus.tiling.slide import Slide, open_slide
+from villus.tiling.slide import open_slide
 from villus.tiling.survey import tile_slide
 from villus.tiling.tiles import read_portrait
 from villus.v1.result_pb2 import CaseResult, SlideResult
-
-RESULT = "result.json"
-REPORT = "report.html"
-OUTPUT_PATTERNS = (RESULT, REPORT, "slide-[0-9]*.geojson")
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Analysis:
         return files
 
     def write(self, folder: Path) -> None:
-        write_folder(folder, self.files(), stale=OUTPUT_PATTERNS)
+        write_folder(folder, self.files(), stale=CASE_PATTERNS)
 
 
 def analyse_case(case: Case, model: Model, engine: Engine, progress: Progress = silent) -> Analysis:
@@ -67,16 +64,8 @@ def analyse_case(case: Case, model: Model, engine: Engine, progress: Progress = 
         pictures.append(drawn)
     if len(errors) == len(slides):
         raise errors[0]
-    return Analysis(conclude(slides, model, engine.device, case.case_id), pictures)
-
-
-def draw_slide(slide: Slide, tiled: TiledSlide, result: SlideResult) -> SlidePictures:
-    portraits = {
-        place: jpeg(read_portrait(slide, tiled, box_of(result.tiles[place].box)))
-        for places in strongest_tiles(result).values()
-        for place in places
-    }
-    return SlidePictures.of(tiled, portraits)
+    result = conclude(slides, model, engine.device, case.case_id, datetime.now(UTC))
+    return Analysis(result, pictures)
 
 
 def _analyse_slide(
@@ -86,4 +75,8 @@ def _analyse_slide(
         tiled = tile_slide(slide, model.geometry, progress)
         result = classify_slide(slide, tiled, model, engine, progress)
         identity = Identity(slide.content_id, slide.description.patient_id)
-        return identity, result, draw_slide(slide, tiled, result)
+        portraits = {
+            place: jpeg(read_portrait(slide, tiled, box_of(result.tiles[place].box)))
+            for place in strongest_places(result)
+        }
+        return identity, result, SlidePictures.of(tiled, portraits)

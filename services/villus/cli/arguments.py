@@ -6,6 +6,8 @@ from pathlib import Path
 
 from villus import __version__
 
+SERVICES = ("cases", "tiling", "inference")
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -18,10 +20,14 @@ def build_parser() -> argparse.ArgumentParser:
         ("tile", "find a slide's tissue and plan its tiles", _tile),
         ("train", "train a model on a cohort table", _train),
         ("analyze", "classify a case and write its report", _analyze),
+        ("serve", "serve the gRPC API", _serve),
+        ("submit", "have a server classify a case", _submit),
+        ("models", "publish and list a server's models", _models),
     ):
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         add_arguments(command)
-        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        if name not in ("serve", "models"):
+            command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 
@@ -66,6 +72,53 @@ def _analyze(command: argparse.ArgumentParser) -> None:
     command.add_argument("--model", type=Path, required=True, help="a folder from `villus train`")
     _out(command, "DIR", "the folder for the result, the report and GeoJSON")
     _mpp(command, "for files that record none; for a single file, in place of its own")
+
+
+def _serve(command: argparse.ArgumentParser) -> None:
+    command.epilog = "All other settings are VILLUS_ environment variables: see docs/operating.md."
+    command.add_argument("--listen", metavar="HOST:PORT", help="(default: 127.0.0.1:50051)")
+    command.add_argument("--model", type=Path, help="a model's folder, to publish as `default`")
+    command.add_argument("--service", choices=SERVICES, help="run only this one, on Kafka and S3")
+    _store(command)
+
+
+def _submit(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "paths", type=Path, nargs="+", metavar="PATH", help="one case's slides or photographs"
+    )
+    command.add_argument("--server", required=True, metavar="HOST:PORT")
+    command.add_argument("--model", default="default", metavar="NAME", help="(default: default)")
+    command.add_argument("--out", type=Path, metavar="DIR", help="download the outputs to here")
+    _mpp(command, "for files that record none; for a single file, in place of its own")
+    for flag, text in (
+        ("--request-id", "repeat it to resume an upload or fetch the same result"),
+        ("--patient-ref", "the hospital's reference to the patient, kept with the case"),
+        ("--accession-ref", "the accession number, kept with the case"),
+    ):
+        command.add_argument(flag, default="", metavar="TEXT", help=text)
+    for flag, text in (
+        ("--ca-file", "the authority behind the server's certificate"),
+        ("--cert-file", "a client certificate"),
+        ("--key-file", "its key"),
+        ("--token-file", "an OIDC bearer token"),
+    ):
+        command.add_argument(flag, type=Path, metavar="FILE", help=text)
+
+
+def _models(command: argparse.ArgumentParser) -> None:
+    actions = command.add_subparsers(dest="action", required=True)
+    _store(actions.add_parser("list", help="each name and its digest"))
+    publish = actions.add_parser("publish", help="give new cases this model under a name")
+    publish.add_argument("model", type=Path, metavar="MODEL", help="a folder from `villus train`")
+    publish.add_argument("--name", default="default", help="(default: default)")
+    _store(publish)
+
+
+def _store(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--data", type=Path, metavar="DIR", help="the store, unless on S3 (default: villus-data)"
+    )
+    command.add_argument("--tenant", default="local", help="who owns the model (default: local)")
 
 
 def _out(command: argparse.ArgumentParser, metavar: str, text: str) -> None:

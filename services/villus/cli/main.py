@@ -3,7 +3,7 @@
 import importlib
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from villus.cli.arguments import build_parser
 from villus.core.errors import InputError, VillusError
@@ -18,9 +18,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console that lacks µ or a file name's letters must not fail finished work.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imported only now, since the libraries take longer to load than --help may.
+    module = f"villus.cli.{arguments.command}"
+    return exit_code_of(lambda: importlib.import_module(module).run(arguments))
+
+
+def exit_code_of(command: Callable[[], None]) -> int:
     try:
-        # Imported only now, since the libraries take longer to load than --help may.
-        importlib.import_module(f"villus.cli.{arguments.command}").run(arguments)
+        command()
     except VillusError as error:
         print(f"villus: {error}.", file=sys.stderr)
         return EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_FAILURE

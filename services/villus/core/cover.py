@@ -61,15 +61,21 @@ class Mask:
 
 
 @dataclass(frozen=True)
-class TiledSlide:
-    """All that tiling finds. None of it identifies a patient."""
+class Plan:
+    """What it takes to cut a slide's tiles."""
 
     tiling: tiling_pb2.Tiling
     mask: Mask
-    overview: Pixels
-    """A picture of `tiling.view`, with all but the tissue wiped off."""
 
     @property
     def kept_boxes(self) -> list[Box]:
         kept = (tile for tile in self.tiling.tiles if tile.fate == tiling_pb2.TILE_FATE_KEPT)
         return [box_of(tile.box) for tile in kept]
+
+
+@dataclass(frozen=True)
+class TiledSlide(Plan):
+    """All that tiling finds. None of it identifies a patient."""
+
+    overview: Pixels
+    """A picture of `tiling.view`, with all but the tissue wiped off."""

@@ -21,3 +21,35 @@ class InputError(VillusError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.problem}" if self.path else self.problem
+
+
+class NotFoundError(InputError):
+    """It does not exist, was erased, or is another tenant's. The caller cannot tell which."""
+
+
+class ConflictError(InputError):
+    """A request id was reused with other content."""
+
+
+class NotReadyError(InputError):
+    """Something else has to happen first."""
+
+
+class OverLimitError(InputError):
+    """A stated limit would be passed."""
+
+
+class UnauthenticatedError(InputError):
+    """The caller's certificate or token is missing or not valid."""
+
+
+class DeniedError(InputError):
+    """The caller lacks the role."""
+
+
+class UnavailableError(VillusError):
+    """A passing fault. The same call may work later."""
+
+
+class CancelledError(VillusError):
+    """The operation was cancelled."""

@@ -47,6 +47,11 @@ def pack_model(card: ModelCard, files: Mapping[str, bytes]) -> Model:
     return Model(sealed, {**files, CARD: to_json(sealed).encode()})
 
 
+def unpack_card(stored_card: bytes) -> Model:
+    """A model without its network, which is enough to accept and conclude a case."""
+    return Model(_parse_card(stored_card), {CARD: stored_card})
+
+
 def unpack_model(read: Callable[[str], bytes]) -> Model:
     """Reads a model's files by name, and checks them."""
     stored_card = read(CARD)

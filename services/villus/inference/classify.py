@@ -29,16 +29,19 @@ def slide_result(tiling: Tiling, predictions: Sequence[Prediction], model: Model
     result = SlideResult(tiling=tiling, tile_count=len(predictions))
     if not predictions:
         return result
-    if not all(np.isfinite(prediction.probabilities).all() for prediction in predictions):
-        raise VillusError("the model's network gave no number. Train it again")
     kept = (tile for tile in tiling.tiles if tile.fate == TILE_FATE_KEPT)
     for tile, prediction in zip(kept, predictions, strict=True):
-        by_class = zip(model.card.classes, prediction.probabilities.tolist(), strict=True)
-        result.tiles.add(box=tile.box, probabilities=dict(by_class))
+        result.tiles.add(box=tile.box, probabilities=by_class(prediction, model))
     result.probabilities.update(mean_probabilities(result.tiles))
     features = np.stack([prediction.features for prediction in predictions])
     result.novelty = Novelty.from_bytes(model.files[NOVELTY]).of_slide(features)
     return result
+
+
+def by_class(prediction: Prediction, model: Model) -> dict[str, float]:
+    if not np.isfinite(prediction.probabilities).all():
+        raise VillusError("the model's network gave no number. Train it again")
+    return dict(zip(model.card.classes, prediction.probabilities.tolist(), strict=True))
 
 
 def mean_probabilities(tiles: Sequence[TileResult]) -> dict[str, float]:

@@ -17,7 +17,9 @@ MIN_LEAD = 0.3
 MAX_LOST_SHARE = 0.5
 
 
-def conclude(slides: Sequence[SlideResult], model: Model, device: str, case_id: str) -> CaseResult:
+def conclude(
+    slides: Sequence[SlideResult], model: Model, device: str, case_id: str, ended: datetime
+) -> CaseResult:
     result = judge_case(slides, model.card)
     result.case_id = case_id
     result.provenance.CopyFrom(
@@ -26,7 +28,7 @@ def conclude(slides: Sequence[SlideResult], model: Model, device: str, case_id: 
             model_digest=model.digest,
             model=model.card,
             device=device,
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            created=ended.astimezone(UTC).isoformat(timespec="seconds"),
         )
     )
     return result

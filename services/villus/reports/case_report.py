@@ -10,6 +10,7 @@ import jinja2
 from villus.core.cover import TiledSlide
 from villus.core.messages import ranked
 from villus.reports import pictures
+from villus.reports.numbers import percent, probability
 from villus.v1 import result_pb2, tiling_pb2
 from villus.v1.result_pb2 import CaseResult, SlideResult
 
@@ -44,6 +45,10 @@ def strongest_tiles(slide: SlideResult) -> dict[str, list[int]]:
         name: [place for place in by_strength if leading[place][0] == name][:_STRONGEST_PER_CLASS]
         for name, _ in ranked(slide.probabilities)
     }
+
+
+def strongest_places(slide: SlideResult) -> list[int]:
+    return [place for places in strongest_tiles(slide).values() for place in places]
 
 
 def case_report(result: CaseResult, slide_pictures: Sequence[SlidePictures]) -> bytes:
@@ -82,15 +87,6 @@ def _templates() -> jinja2.Environment:
         fate_styles=pictures.FATE_STYLES,
     )
     return templates
-
-
-def percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
-
-
-def probability(value: float) -> str:
-    """Never 0% or 100%, which would read as certainty."""
-    return "<1%" if value < 0.01 else ">99%" if value > 0.99 else f"{value:.0%}"
 
 
 def _scale_bar_um(width_um: float) -> int:

@@ -65,20 +65,29 @@ class Training(_message.Message):
     def __init__(self, data_digest: _Optional[str] = ..., synthetic: _Optional[bool] = ..., patient_count: _Optional[int] = ..., slide_count: _Optional[int] = ..., tile_count: _Optional[int] = ..., epochs: _Optional[int] = ..., crops_per_tile: _Optional[int] = ..., seed: _Optional[int] = ..., empty_slide_count: _Optional[int] = ...) -> None: ...
 
 class Evaluation(_message.Message):
-    __slots__ = ("patient_count", "image", "case", "answered_share", "answered_accuracy", "p_value")
+    __slots__ = ("patient_count", "image", "case", "answered_share", "answered_accuracy", "p_value", "sensitivities")
+    class SensitivitiesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     PATIENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     CASE_FIELD_NUMBER: _ClassVar[int]
     ANSWERED_SHARE_FIELD_NUMBER: _ClassVar[int]
     ANSWERED_ACCURACY_FIELD_NUMBER: _ClassVar[int]
     P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVITIES_FIELD_NUMBER: _ClassVar[int]
     patient_count: int
     image: Scores
     case: Scores
     answered_share: float
     answered_accuracy: float
     p_value: float
-    def __init__(self, patient_count: _Optional[int] = ..., image: _Optional[_Union[Scores, _Mapping]] = ..., case: _Optional[_Union[Scores, _Mapping]] = ..., answered_share: _Optional[float] = ..., answered_accuracy: _Optional[float] = ..., p_value: _Optional[float] = ...) -> None: ...
+    sensitivities: _containers.ScalarMap[str, float]
+    def __init__(self, patient_count: _Optional[int] = ..., image: _Optional[_Union[Scores, _Mapping]] = ..., case: _Optional[_Union[Scores, _Mapping]] = ..., answered_share: _Optional[float] = ..., answered_accuracy: _Optional[float] = ..., p_value: _Optional[float] = ..., sensitivities: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Scores(_message.Message):
     __slots__ = ("count", "accuracy", "balanced_accuracy")

@@ -64,7 +64,7 @@ class PlannedTile(_message.Message):
     def __init__(self, box: _Optional[_Union[Box, _Mapping]] = ..., fate: _Optional[_Union[TileFate, str]] = ..., tissue_share: _Optional[float] = ...) -> None: ...
 
 class Quality(_message.Message):
-    __slots__ = ("pen_share", "dust_share", "fold_share", "blur_share", "unreadable_share", "corrupt_tile_count", "analysed_mm2")
+    __slots__ = ("pen_share", "dust_share", "fold_share", "blur_share", "unreadable_share", "corrupt_tile_count", "analysed_mm2", "lost_mm2")
     PEN_SHARE_FIELD_NUMBER: _ClassVar[int]
     DUST_SHARE_FIELD_NUMBER: _ClassVar[int]
     FOLD_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +72,7 @@ class Quality(_message.Message):
     UNREADABLE_SHARE_FIELD_NUMBER: _ClassVar[int]
     CORRUPT_TILE_COUNT_FIELD_NUMBER: _ClassVar[int]
     ANALYSED_MM2_FIELD_NUMBER: _ClassVar[int]
+    LOST_MM2_FIELD_NUMBER: _ClassVar[int]
     pen_share: float
     dust_share: float
     fold_share: float
@@ -79,7 +80,8 @@ class Quality(_message.Message):
     unreadable_share: float
     corrupt_tile_count: int
     analysed_mm2: float
-    def __init__(self, pen_share: _Optional[float] = ..., dust_share: _Optional[float] = ..., fold_share: _Optional[float] = ..., blur_share: _Optional[float] = ..., unreadable_share: _Optional[float] = ..., corrupt_tile_count: _Optional[int] = ..., analysed_mm2: _Optional[float] = ...) -> None: ...
+    lost_mm2: float
+    def __init__(self, pen_share: _Optional[float] = ..., dust_share: _Optional[float] = ..., fold_share: _Optional[float] = ..., blur_share: _Optional[float] = ..., unreadable_share: _Optional[float] = ..., corrupt_tile_count: _Optional[int] = ..., analysed_mm2: _Optional[float] = ..., lost_mm2: _Optional[float] = ...) -> None: ...
 
 class Tiling(_message.Message):
     __slots__ = ("format_version", "sha256", "file_format", "width_px", "height_px", "mpp", "mpp_y", "scale_source", "overridden_mpp", "synthetic", "geometry", "tissue_mm2", "tile_count", "quality", "tiles", "glass_rgb", "view")

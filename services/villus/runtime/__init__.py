@@ -1,0 +1,1 @@
+"""What every service stands on: the object store, the job bus, workers, gRPC and metrics."""

@@ -1,0 +1,143 @@
+"""What every stage does around its work: skip what is done, count tries, and pass the job on."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from google.protobuf.message import Message
+
+from villus.core.backoff import backoff_s
+from villus.core.errors import InputError, NotFoundError, VillusError
+from villus.runtime import metrics
+from villus.runtime.bus import Bus, Topic
+from villus.runtime.logs import log, log_scope
+from villus.runtime.patience import patiently
+from villus.runtime.records import OUTCOME, StoredOperation, ended_name, progress_name
+from villus.runtime.store import ObjectStore
+from villus.v1.cases_service_pb2 import SlideProgress
+from villus.v1.jobs_pb2 import EVENT_KIND_SLIDE_ENDED, Job, SlideRecord
+from villus.v1.result_pb2 import SlideResult
+
+_CHECK_INTERVAL_S = 1.0
+_LONGEST_WAIT_S = 5.0
+
+
+class Task:
+    """One slide of one operation, as a stage sees it."""
+
+    def __init__(self, operation: StoredOperation, slide_index: int) -> None:
+        self.operation, self.slide_index = operation, slide_index
+        self.progress: SlideProgress | None = None
+        self._next_check = time.monotonic() + _CHECK_INTERVAL_S
+
+    def tick(self) -> None:
+        """Call it often. It stores the progress, and raises if the work is no longer wanted."""
+        if time.monotonic() < self._next_check:
+            return
+        self.operation.check_not_erased()
+        if self.operation.get(OUTCOME) is not None:
+            raise NotFoundError("the operation has ended")
+        if self.progress:
+            self.operation.put(progress_name(self.slide_index), self.progress)
+        self._next_check = time.monotonic() + _CHECK_INTERVAL_S
+
+
+@dataclass(frozen=True)
+class Stage:
+    topic: Topic
+    work: Callable[[Task], Message]
+    """An InputError fails the slide at once. Any other error costs a try."""
+    output_name: Callable[[int], str]
+    next_topic: Topic | None = None
+
+
+@dataclass(frozen=True)
+class Worker:
+    stage: Stage
+    store: ObjectStore
+    bus: Bus
+    max_tries: int
+
+    def handle(self, job: Job) -> None:
+        time.sleep(
+            min(max(job.not_before.ToMilliseconds() / 1000 - time.time(), 0), _LONGEST_WAIT_S)
+        )
+        # It is not found if it was erased or cancelled, before the work or during it.
+        with log_scope(stage=self.stage.topic, slide=job.slide_index), suppress(NotFoundError):
+            operation = StoredOperation.find(self.store, job.tenant, job.operation_id)
+            self._advance(Task(operation, job.slide_index))
+
+    def _advance(self, task: Task) -> None:
+        operation, index = task.operation, task.slide_index
+        output, ended = self.stage.output_name(index), ended_name(index)
+        contents = operation.contents()
+        if OUTCOME in contents:
+            return
+        if not contents & {output, ended}:
+            contents |= self._try(task, contents)
+        if ended in contents:
+            self._publish(Topic.EVENTS, operation.job(index, EVENT_KIND_SLIDE_ENDED))
+        elif output in contents and self.stage.next_topic:
+            self._publish(self.stage.next_topic, operation.job(index))
+
+    def _try(self, task: Task, contents: set[str]) -> set[str]:
+        """Gives the name of what it stored, if anything."""
+        # Tries are counted before the work, so that one that kills the process counts too.
+        counter = f"slide-{task.slide_index}-{self.stage.topic}-try-"
+        tries = 1 + sum(name.startswith(counter) for name in contents)
+        if tries > self.max_tries:
+            return self._give_up(task, "its worker kept stopping")
+        task.operation.put(f"{counter}{tries}", b"")
+        log.info("began try %d", tries)
+        try:
+            with metrics.stage_seconds.labels(self.stage.topic).time():
+                record = self.stage.work(task)
+        except NotFoundError:
+            raise
+        except InputError as error:
+            return self._fail(task, error.problem, dead_letter=False)
+        except Exception as error:
+            cause = str(error) if isinstance(error, VillusError) else type(error).__name__
+            log.warning("try %d failed: %s", tries, cause, exc_info=True)
+            return (
+                self._give_up(task, cause) if tries == self.max_tries else self._retry(task, tries)
+            )
+        log.info("finished")
+        return self._store(task, self.stage.output_name(task.slide_index), record)
+
+    def _retry(self, task: Task, tries: int) -> set[str]:
+        """At the back of the queue, so that what waits behind it goes first."""
+        metrics.retries.labels(self.stage.topic).inc()
+        job = task.operation.job(task.slide_index)
+        job.not_before.FromDatetime(datetime.now(UTC) + timedelta(seconds=backoff_s(tries)))
+        self._publish(self.stage.topic, job)
+        return set()
+
+    def _give_up(self, task: Task, cause: str) -> set[str]:
+        job = task.operation.job(task.slide_index)
+        job.failed_topic = self.stage.topic
+        self._publish(Topic.DEAD_LETTERS, job)
+        problem = (
+            f"{self.stage.topic} gave up after {self.max_tries} tries: {cause}. "
+            "Export the slide again, or ask the operator to replay it"
+        )
+        return self._fail(task, problem, dead_letter=True)
+
+    def _fail(self, task: Task, problem: str, *, dead_letter: bool) -> set[str]:
+        kind = "dead-letter" if dead_letter else "refused"
+        metrics.failures.labels(self.stage.topic, kind).inc()
+        log.warning("the slide failed: %s", kind)
+        record = SlideRecord(result=SlideResult(failure=problem), dead_letter=dead_letter)
+        record.end_time.GetCurrentTime()
+        return self._store(task, ended_name(task.slide_index), record)
+
+    def _store(self, task: Task, name: str, record: Message) -> set[str]:
+        # After a rebalance, two workers can hold one job. The first to finish stands.
+        if task.operation.get(name) is None:
+            task.operation.put(name, record)
+        return {name}
+
+    def _publish(self, topic: Topic, job: Job) -> None:
+        patiently("kafka", lambda: self.bus.publish(topic, job))
