@@ -46,6 +46,15 @@ class Ruler:
         large = stats[:, cv2.CC_STAT_AREA] * (self.mpp / 1000) ** 2 >= area_mm2
         return np.asarray(large[labels] & flags)
 
+    def wider_than(self, flags: Flags, width_um: float) -> Flags:
+        """Like `opened`, and far faster for a width of millimetres."""
+        radius = width_um / self.mpp / 2
+        if np.count_nonzero(flags) < 3 * radius**2:
+            return np.zeros_like(flags)
+        depth = cv2.distanceTransform(np.pad(flags, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+        from_core = cv2.distanceTransform((depth < radius).view(np.uint8), cv2.DIST_L2, 5)
+        return np.asarray(from_core <= radius) & flags
+
     def _morph(self, flags: Flags, operation: int, width_um: float) -> Flags:
         if not flags.any():
             return flags.copy()

@@ -12,6 +12,7 @@ from villus.core.parallel import map_ahead
 from villus.core.progress import Progress, silent
 from villus.core.units import Box, Flags, Floats, Geometry, Size
 from villus.tiling.focus import FOCUS_MPP, FocusMap, measure_detail
+from villus.tiling.loss import lost_cells
 from villus.tiling.overlays import blot_out, inked_cells
 from villus.tiling.overview import choose_view, draw_overview
 from villus.tiling.plan import judge_tile, lay_tiles
@@ -33,7 +34,7 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
     _check_scale(slide, geometry)
     ruler, size = _overview_scale(slide)
     coarse = slide.read(Box(0, 0, *slide.size), size, progress)
-    cells, glass = find_cover(coarse, ruler.mpp)
+    cells, glass, under_ink = find_cover(coarse, ruler.mpp)
     mask = Mask(cells, slide.size)
 
     candidates = lay_tiles(mask, _tile_in_slide_px(slide, geometry))
@@ -45,13 +46,14 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
     view = choose_view(mask, boxes)
     overview = draw_overview(slide, view, coarse, mask, ruler, glass.tolist())
     cell_mm2 = math.prod(slide.size) * math.prod(slide.scale) / 1e6 / cells.size
+    lost_mm2 = np.count_nonzero(lost_cells(cells, under_ink, ruler)) * cell_mm2
     tiling = _describe(slide)
     tiling.MergeFrom(
         tiling_pb2.Tiling(
             geometry=geometry_message(geometry),
             tissue_mm2=np.count_nonzero(cells == Cover.TISSUE) * cell_mm2,
             tile_count=len(kept),
-            quality=_quality(mask, kept, cell_mm2, len(slide.corrupt_tiles)),
+            quality=_quality(mask, kept, cell_mm2, lost_mm2, len(slide.corrupt_tiles)),
             tiles=tiles,
             glass_rgb=glass.tolist(),
             view=box_message(view),
@@ -157,12 +159,16 @@ def _describe(slide: Slide) -> tiling_pb2.Tiling:
     )
 
 
-def _quality(mask: Mask, kept: list[Box], cell_mm2: float, corrupt: int) -> tiling_pb2.Quality:
+def _quality(
+    mask: Mask, kept: list[Box], cell_mm2: float, lost_mm2: float, corrupt: int
+) -> tiling_pb2.Quality:
     analysed = np.zeros(mask.cells.shape, np.bool_)
     for box in kept:
         analysed[mask.clip(mask.cell_box(box)).slices()] = True
     analysed_mm2 = np.count_nonzero(analysed & (mask.cells == Cover.TISSUE)) * cell_mm2
-    quality = tiling_pb2.Quality(corrupt_tile_count=corrupt, analysed_mm2=analysed_mm2)
+    quality = tiling_pb2.Quality(
+        corrupt_tile_count=corrupt, analysed_mm2=analysed_mm2, lost_mm2=lost_mm2
+    )
     counts = mask.counts(Box(0, 0, *mask.slide_size))
     if marked := counts[[Cover.TISSUE, *ARTEFACTS]].sum():
         for cover in ARTEFACTS:

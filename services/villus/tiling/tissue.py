@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from villus.core.cover import Cover
-from villus.core.units import Flags, Floats, Pixels
+from villus.core.units import Box, Flags, Floats, Pixels
 from villus.tiling.shapes import Ruler, pieces, touching
 from villus.tiling.sources.base import not_brightfield
 
@@ -34,6 +34,8 @@ class Covering(NamedTuple):
     """A `Cover` for each pixel of the overview."""
     glass: NDArray[np.uint8]
     """The colour of bare glass."""
+    under_ink: Flags
+    """Tissue that shows through translucent ink."""
 
 
 class _Densities(NamedTuple):
@@ -63,9 +65,11 @@ def find_cover(overview: Pixels, mpp: float) -> Covering:
     smooth = density.texture < _SMOOTH * min(OVERVIEW_MPP / mpp, 1) * density.green
     foreign = _foreign(density, stained, smooth, ruler)
     tissue = _tidy(stained & ~foreign, density, ruler) & ~foreign
-    _check_stain(tissue, ~stained & textured & ~smooth & ~unscanned, density, ruler)
+    on_tissue = _ink_on_tissue(density, tissue, foreign, ruler)
+    under_ink = _under_ink(density, foreign | on_tissue, smooth, ruler)
+    _check_stain(tissue, ~stained & textured & ~smooth & ~unscanned & ~under_ink, density, ruler)
 
-    foreign |= _ink_on_tissue(density, tissue, foreign, ruler)
+    foreign |= on_tissue
     tissue &= ~foreign
 
     mask = np.zeros(overview.shape[:2], np.uint8)
@@ -74,7 +78,7 @@ def find_cover(overview: Pixels, mpp: float) -> Covering:
     mask[foreign] = Cover.DUST
     mask[ruler.larger_than(foreign, _LARGEST_DUST_MM2)] = Cover.PEN
     mask[unscanned] = Cover.UNSCANNED
-    return Covering(mask, glass)
+    return Covering(mask, glass, under_ink)
 
 
 def _channel_range(overview: Pixels) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -165,6 +169,24 @@ def _ink_on_tissue(density: _Densities, tissue: Flags, foreign: Flags, ruler: Ru
     least = max(1.6 * np.median(darkest[tissue]), 0.8 * np.median(darkest[strokes]))
     dense = ruler.opened(ruler.closed(darkest > least, 20), 40)
     return ruler.grown(touching(dense, strokes), 8)
+
+
+def _under_ink(density: _Densities, foreign: Flags, smooth: Flags, ruler: Ruler) -> Flags:
+    """What has texture and the hue of H&E, less the density that its stroke has on bare glass."""
+    found = np.zeros_like(foreign)
+    labels, stats = pieces(foreign)
+    is_stroke = stats[:, cv2.CC_STAT_AREA] * (ruler.mpp / 1000) ** 2 > _LARGEST_DUST_MM2 / 2
+    for label in np.flatnonzero(is_stroke[1:]) + 1:
+        near = Box(*stats[label, :4]).slices()
+        stroke, local = labels[near] == label, _Densities(*(band[near] for band in density))
+        bare = ruler.opened(stroke & smooth[near], 40)
+        if not bare.any():
+            continue
+        bare &= local.green <= np.percentile(local.green[bare], 20)
+        rest = _Densities(*(band - np.median(band[bare]) for band in local))
+        stained = _has_stain_hue(rest) & (rest.green > 0.1) & (rest.texture > _FAINTEST_TEXTURE)
+        found[near] |= ruler.opened(ruler.majority(stained & stroke, 60), 60)
+    return found
 
 
 def _tidy(stained: Flags, density: _Densities, ruler: Ruler) -> Flags:
