@@ -1,9 +1,12 @@
+import os
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import pyvips
+import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -66,6 +69,36 @@ def test_a_corrupt_photograph_is_refused_not_half_read(mucosa, tmp_path):
     content[len(content) // 2 : len(content) // 2 + 4096] = bytes(4096)
     (tmp_path / "slide").write_bytes(content)
     assert "damaged" in refusal(tmp_path / "slide")
+
+
+@pytest.mark.parametrize("layout", [{}, {"tile": None}], ids=["tiles", "strips"])
+def test_an_uncompressed_copy_that_ends_in_zeros(layout, mucosa, tmp_path):
+    whole = containers.tiff(tmp_path / "slide", mucosa, **layout).read_bytes()
+    (tmp_path / "slide").write_bytes(whole[: len(whole) // 4].ljust(len(whole), b"\0"))
+    assert "truncated" in refusal(tmp_path / "slide")
+    framed = np.pad(mucosa, ((256, 256), (256, 256), (0, 0)))
+    assert cut(containers.tiff(tmp_path / "framed", framed, **layout)).tiling.tile_count
+
+
+def test_a_lossless_jpeg_is_refused(mucosa, tmp_path):
+    (tmp_path / "slide").write_bytes(imagecodecs.jpeg8_encode(mucosa, lossless=True))
+    assert "lossless" in refusal(tmp_path / "slide", 1.0)
+
+
+def test_one_lossless_tile_among_ordinary_ones_is_corrupt(mucosa, tmp_path):
+    path = containers.jpeg_tiff(tmp_path / "slide", mucosa)
+    with tifffile.TiffFile(path) as file:
+        offset = file.pages.first.dataoffsets[3 * 8 + 4]
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(imagecodecs.jpeg8_encode(np.zeros((128, 128, 3), np.uint8), lossless=True))
+    assert cut(path).tiling.quality.corrupt_tile_count == 1
+
+
+@pytest.mark.parametrize("kind", CONTAINERS)
+def test_a_name_that_is_not_utf8(kind, mucosa, tmp_path):
+    path = CONTAINERS[kind](tmp_path / "slide", mucosa)
+    assert cut(path.rename(tmp_path / os.fsdecode(b"caf\xe9"))).tiling.tile_count
 
 
 def test_a_header_past_the_size_limit_is_refused_before_decoding(mucosa, tmp_path):

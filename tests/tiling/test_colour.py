@@ -37,7 +37,36 @@ def cmyk(pixels):
     return np.asarray(Image.fromarray(pixels).convert("CMYK"))
 
 
+def with_hot_pixel(pixels, value):
+    samples = deep(pixels, 12)
+    samples[0, 0] = value
+    return samples
+
+
+def beside(colours, alpha):
+    return np.dstack([colours, np.full(colours.shape[:2], alpha, colours.dtype)])
+
+
+def ome_bgr(**channels):
+    return lambda path, pixels: tifffile.imwrite(
+        path,
+        pixels[..., ::-1].transpose(2, 0, 1),
+        ome=True,
+        photometric="minisblack",
+        metadata={"axes": "CYX", "Channel": channels},
+    )
+
+
+LOSSLESS_JPEG = {
+    "compression": "jpeg",
+    "compressionargs": {"lossless": True, "outcolorspace": "rgb"},
+}
+
 ENCODINGS = {
+    "lossless JPEG tiles": (lambda path, pixels: tiff(path, pixels, **LOSSLESS_JPEG), 0),
+    "lossless JPEG strips": (lambda path, pixels: strip_tiff(path, pixels, **LOSSLESS_JPEG), 0),
+    "OME named BGR": (ome_bgr(Name=["Blue", "Green", "Red"]), 0),
+    "OME coloured BGR": (ome_bgr(Color=[65535, 16711935, -16776961]), 0),
     "16-bit tiles": (lambda path, pixels: tiff(path, deep(pixels, 16)), 0),
     "16-bit strips": (lambda path, pixels: strip_tiff(path, deep(pixels, 16)), 0),
     "16-bit big-endian": (lambda path, pixels: tiff(path, deep(pixels, 16), byteorder=">"), 0),
@@ -81,6 +110,31 @@ def test_other_encodings_become_the_same_srgb(encoding, mucosa, tmp_path):
     write(tmp_path / "slide", mucosa)
     with open_slide(tmp_path / "slide", 1.0) as slide:
         assert difference(slide.read(Box(0, 0, *slide.size), slide.size), mucosa) <= tolerance
+
+
+DEEP_SAMPLES = {
+    "a warm pixel": lambda pixels: with_hot_pixel(pixels, 4100),
+    "a hot pixel": lambda pixels: with_hot_pixel(pixels, 65535),
+    "15 bits": lambda pixels: deep(pixels, 15),
+    "signed": lambda pixels: deep(pixels, 15).astype(np.int16),
+    "24 bits in 32": lambda pixels: pixels * np.uint32(0x010101),
+    "floats to 255, alpha to 1": lambda pixels: beside(pixels.astype(np.float32), 1),
+    "16 bits, alpha to 255": lambda pixels: beside(deep(pixels, 16), 255),
+    "12 bits, alpha of 16": lambda pixels: beside(deep(pixels, 12), 65535),
+}
+
+
+@pytest.mark.parametrize("kind", DEEP_SAMPLES)
+@pytest.mark.parametrize("layout", [{}, {"tile": None}], ids=["tiles", "strips"])
+def test_deep_samples_keep_their_brightness(kind, layout, mucosa, tmp_path):
+    path = tiff(tmp_path / "slide", DEEP_SAMPLES[kind](mucosa), **layout)
+    with open_slide(path) as slide:
+        assert difference(slide.read(Box(0, 0, *slide.size), slide.size), mucosa) < 0.01
+
+
+@pytest.mark.parametrize("write", [tiff, strip_tiff, containers.png])
+def test_a_wholly_transparent_image_is_not_blank_glass(write, mucosa, tmp_path):
+    assert "wholly transparent" in refusal(write(tmp_path / "slide", beside(mucosa, 0)))
 
 
 def test_a_damaged_profile_is_refused(mucosa, tmp_path):

@@ -99,6 +99,10 @@ def damaged() -> InputError:
     )
 
 
+def transparent() -> InputError:
+    return InputError("the image is wholly transparent. Export it again without an alpha channel")
+
+
 def many_corrupt(count: int) -> InputError:
     return InputError(
         f"at least {count} of its stored tiles are corrupt, which is too many to skip. "

@@ -32,6 +32,8 @@ class BmpSource:
         if self._offset + self._stride * self._size.height > path.stat().st_size:
             raise base.truncated()
         self._to_srgb = SrgbConverter(alpha=Alpha.STRAIGHT)
+        if image.mode == "RGBA" and self._is_transparent():
+            raise base.transparent()
         x_dpi, y_dpi = image.info.get("dpi", (0, 0))
         scale = base.tagged_scale(x_dpi, y_dpi, unit_um=25400)
         self.description = Description("bmp", (Level(self._size, 1.0),), scale)
@@ -45,6 +47,11 @@ class BmpSource:
 
     def close(self) -> None:
         """Nothing stays open between reads."""
+
+    def _is_transparent(self) -> bool:
+        width, height = self._size
+        rows = (self._rows(top, 1, Box(0, top, width, 1)) for top in range(height))
+        return not any(row.getbbox(alpha_only=True) for row in rows)
 
     def _rows(self, top: int, count: int, box: Box) -> Image.Image:
         first_stored = top if self._direction > 0 else self._size.height - top - count

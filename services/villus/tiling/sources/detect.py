@@ -13,8 +13,14 @@ from villus.tiling.sources import base
 from villus.tiling.sources.base import Source
 from villus.tiling.sources.bmp import BmpSource
 from villus.tiling.sources.photo import PhotoSource
-from villus.tiling.sources.tiff import TiffSource, can_decode
-from villus.tiling.sources.tiff_layout import StoredLevel, check_complete, read_layout
+from villus.tiling.sources.pyramid import true_levels
+from villus.tiling.sources.tiff import TiffSource, can_decode, has_unusual_jpeg
+from villus.tiling.sources.tiff_layout import (
+    StoredLevel,
+    check_complete,
+    check_written,
+    read_layout,
+)
 from villus.tiling.sources.vendor import VendorSource
 
 _TIFF_STARTS = (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+")
@@ -81,6 +87,8 @@ def _open_tiff(path: Path) -> Source:
             if levels[0].key.compression == COMPRESSION.APERIO_JP2000_YCBC:
                 # Only Aperio's compression code says that these tiles are YCbCr.
                 return VendorSource(path)
+            check_written(levels[0])
+            levels = true_levels(tiff, description, levels)
             if _suits_libvips(levels[0]):
                 return PhotoSource(path, description.file_format, description)
             source = TiffSource(tiff, description, levels)
@@ -95,7 +103,7 @@ def _open_tiff(path: Path) -> Source:
 def _suits_libvips(stored: StoredLevel) -> bool:
     """libvips converts the rare colour spaces, and decodes wide strips once, not once a tile."""
     key = stored.key
-    if len(stored.pages) > 1 or key.index != 0:
+    if len(stored.pages) > 1 or key.index != 0 or stored.rgb_order:
         if can_decode(key):
             return False
         raise InputError("its TIFF colour space is not supported. Export it as RGB")
@@ -105,4 +113,5 @@ def _suits_libvips(stored: StoredLevel) -> bool:
         and key.compression in _LIBVIPS_CODECS
         and key.bitspersample in (8, 16)
         and 0 not in key.extrasamples
+        and not has_unusual_jpeg(key)
     )

@@ -4,6 +4,7 @@ These decode only from the top down. libvips does that once, into memory or, for
 image, into a temporary file that it unlinks at once.
 """
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,18 @@ import numpy as np
 import pyvips
 import simplejpeg
 
+from villus.core.errors import InputError
 from villus.core.units import Box, Size
-from villus.tiling.sources import base
+from villus.tiling.sources import base, jpeg
 from villus.tiling.sources.base import Description, Level, RecordedScale, Region
-from villus.tiling.sources.colour import Alpha, SrgbConverter, full_scale
+from villus.tiling.sources.colour import Alpha, SrgbConverter, opaque_level, white_level
 
 MAX_PHOTO_PIXELS = 4_000_000_000
 # A progressive JPEG or an interlaced PNG has to be held whole.
 MAX_INTERLACED_PIXELS = 100_000_000
 # libvips reports this, 72 dpi, for a file that states no resolution.
 _DEFAULT_PX_PER_MM = 72 / 25.4
+_SAMPLE_SIDE_PX = 1000
 
 # Its cache of operations would keep each closed slide's pixels.
 pyvips.cache_set_max(0)
@@ -30,6 +33,10 @@ pyvips.cache_set_max(0)
 class PhotoSource:
     def __init__(self, path: Path, file_format: str, tiff: Description | None = None) -> None:
         """For a TIFF, `tiff` is what tifffile found in the metadata."""
+        if file_format == "jpeg" and jpeg.is_unusual(np.memmap(path, mode="r").data):
+            raise InputError(
+                "lossless, arithmetic and 12-bit JPEG are not supported. Save it as PNG or TIFF"
+            )
         try:
             image = _load(path, file_format)
             self._image, self._to_srgb = _with_converter(image)
@@ -60,8 +67,9 @@ class PhotoSource:
 
 
 def _load(path: Path, file_format: str) -> Any:
-    # A source, since libvips would take brackets in a file name for options.
-    source = pyvips.Source.new_from_file(str(path))
+    # libvips would take brackets in a name for options, and pyvips takes only UTF-8 names.
+    with path.open("rb") as file:
+        source = pyvips.Source.new_from_descriptor(file.fileno())
     # libjpeg only warns of corrupt data, and goes on with wrong pixels.
     strictness = "warning" if file_format == "jpeg" else "error"
     loader = {"jpeg": "jpegload_source", "png": "pngload_source"}.get(
@@ -81,13 +89,19 @@ def _with_converter(image: Any) -> tuple[Any, SrgbConverter]:
     if image.interpretation in ("lab", "labq", "labs"):
         image, profile = image.colourspace("srgb"), None
     mode, colours = ("CMYK", 4) if image.interpretation == "cmyk" else ("RGB", 3)
-    white_level = 255.0
-    if image.format != "uchar":
-        white_level = full_scale(image[:colours].max(), image.format in ("float", "double"))
-    alpha = Alpha.STRAIGHT if image.bands > colours else Alpha.NONE
+    has_alpha = image.bands > colours
     return image, SrgbConverter(
-        mode=mode, white_level=white_level, alpha=alpha, icc_profile=profile
+        mode=mode,
+        white_level=255.0 if image.format == "uchar" else white_level(_sample(image[:colours])),
+        alpha=Alpha.STRAIGHT if has_alpha else Alpha.NONE,
+        opaque_level=opaque_level(image[colours].max()) if has_alpha else 255.0,
+        icc_profile=profile,
     )
+
+
+def _sample(image: Any) -> Any:
+    steps = (math.ceil(side / _SAMPLE_SIDE_PX) for side in (image.width, image.height))
+    return image.subsample(*steps).numpy()
 
 
 def _scale(image: Any) -> RecordedScale | None:
@@ -98,8 +112,11 @@ def _scale(image: Any) -> RecordedScale | None:
 
 def _check_jpeg_stream(path: Path) -> None:
     """libvips stops at the last row, before libjpeg finds that the data went out of step."""
+    stream = np.memmap(path, mode="r").data
+    if not jpeg.is_ordinary(stream):
+        raise base.damaged()
     try:
-        simplejpeg.decode_jpeg(np.memmap(path, mode="r"), min_width=1, min_height=1, min_factor=8)
+        simplejpeg.decode_jpeg(stream, min_width=1, min_height=1, min_factor=8)
     except ValueError as error:
         if "Corrupt JPEG" in str(error):
             raise base.damaged() from error

@@ -2,8 +2,10 @@
 
 import math
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,16 +16,18 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from villus.core.errors import InputError
 from villus.core.units import Box, Size
-from villus.tiling.sources import base
+from villus.tiling.sources import base, jpeg
 from villus.tiling.sources.base import Description, Level, Region
-from villus.tiling.sources.colour import Alpha, SrgbConverter, full_scale
+from villus.tiling.sources.colour import Alpha, SrgbConverter, opaque_level, white_level
 from villus.tiling.sources.tiff_layout import Page, StoredLevel
 
 # A JPEG decoder can shrink by these at a fraction of the cost of decoding in full.
 _JPEG_SHRINKS = (1, 2, 4, 8)
 # An Adobe marker with transform 0. Without it libjpeg takes Aperio's RGB for YCbCr.
 _RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
-_PEAK_SAMPLE_TILES = 64
+_SAMPLE_TILES = 64
+_SAMPLES_PER_TILE_SIDE = 128
+_JPEG_HEADER_BYTES = 100_000
 _CACHE_BYTES = 32_000_000
 # imagecodecs' errors are all RuntimeErrors.
 _DECODING_ERRORS = (ValueError, RuntimeError, IndexError)
@@ -36,12 +40,24 @@ def can_decode(page: tifffile.TiffPage) -> bool:
     return page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.SEPARATED)
 
 
+def has_unusual_jpeg(page: tifffile.TiffPage) -> bool:
+    """Whether its first stored tile is a JPEG that only tifffile decodes."""
+    if page.compression != COMPRESSION.JPEG:
+        return False
+    offset, length = next(
+        filter(all, zip(page.dataoffsets, page.databytecounts, strict=False)), (0, 0)
+    )
+    page.parent.filehandle.seek(offset)
+    return jpeg.is_unusual(page.parent.filehandle.read(min(length, _JPEG_HEADER_BYTES)))
+
+
 class _Grid:
     """The stored tiles (or strips) of one level, decoded at 1/`shrink` of their size."""
 
     def __init__(self, stored: StoredLevel, shrink: int, file_lock: threading.Lock) -> None:
         self._pages, self._shrink, self._file_lock = stored.pages, shrink, file_lock
         self._key = key = stored.key
+        self._rgb_order = stored.rgb_order
         size, downsample = stored.level
         self.level = Level(Size(*(math.ceil(side / shrink) for side in size)), downsample * shrink)
         self.tile = Size(*(side // shrink for side in _piece_size(key)))
@@ -62,7 +78,8 @@ class _Grid:
                 if samples is None:
                     return None
                 planes.append(samples)
-        return planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
+        samples = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
+        return samples[..., self._rgb_order] if self._rgb_order else samples
 
     def _decode_piece(self, page: Page, index: int) -> NDArray[Any] | None:
         if not page.databytecounts[index] or not page.dataoffsets[index]:
@@ -74,9 +91,12 @@ class _Grid:
         if self._jpeg_start is None:
             samples = self._key.decode(stored, index, jpegtables=page.jpegtables)[0]
             return None if samples is None else samples[0]
+        stream = self._jpeg_start + stored[2:]
+        if not jpeg.is_ordinary(stream):
+            raise ValueError("not the kind of JPEG that the level's first tile is")
         # Unlike tifffile's decoder, simplejpeg raises where libjpeg only warns of corruption.
         samples = simplejpeg.decode_jpeg(
-            self._jpeg_start + stored[2:],
+            stream,
             min_width=self.tile.width if self._shrink > 1 else 0,
             min_height=1 if self._shrink > 1 else 0,
             buffer=np.empty((self.tile.height, self.tile.width, 3), np.uint8),
@@ -129,26 +149,42 @@ class TiffSource:
         if channels > 3 and key.photometric == PHOTOMETRIC.MINISBLACK:
             raise base.not_brightfield(f"fluorescence with {channels} channels")
         has_alpha = key.photometric != PHOTOMETRIC.MINISBLACK and key.extrasamples
-        is_float = key.dtype is not None and key.dtype.kind == "f"
+        alpha = Alpha(key.extrasamples[0]) if has_alpha else Alpha.NONE
+        colours = 4 if _mode(key) == "CMYK" else 3
         return SrgbConverter(
             mode=_mode(key),
-            white_level=255.0 if key.dtype == np.uint8 else full_scale(self._peak(), is_float),
-            alpha=Alpha(key.extrasamples[0]) if has_alpha else Alpha.NONE,
+            white_level=255.0 if key.dtype == np.uint8 else self._white_level(colours),
+            alpha=alpha,
+            opaque_level=255.0 if alpha is Alpha.NONE else self._opaque_level(colours),
             icc_profile=key.iccprofile,
         )
 
-    def _peak(self) -> float:
+    def _white_level(self, colours: int) -> float:
+        step = math.ceil(max(self._grids[-1].tile) / _SAMPLES_PER_TILE_SIDE)
+        lit = (tile for tile in self._spread_tiles() if tile[..., :colours].any())
+        pixels = [
+            tile[::step, ::step, :colours].reshape(-1, colours).copy()
+            for tile in islice(lit, _SAMPLE_TILES)
+        ]
+        return white_level(np.concatenate(pixels)) if pixels else 255.0
+
+    def _opaque_level(self, colours: int) -> float:
+        peaks = (float(np.nan_to_num(tile[..., colours]).max()) for tile in self._spread_tiles())
+        return opaque_level(max(islice(filter(None, peaks), _SAMPLE_TILES // 4), default=0))
+
+    def _spread_tiles(self) -> Iterator[NDArray[Any]]:
+        """All tiles of the coarsest level, in an order of which any start spans the image."""
         grid = self._grids[-1]
-        tiles = Box(0, 0, *grid.level.size).grid_cells(grid.tile)
-        peak = 0.0
-        for tile in tiles[:: math.ceil(len(tiles) / _PEAK_SAMPLE_TILES) | 1]:
+        whole = Box(0, 0, *grid.level.size)
+        tiles = whole.grid_cells(grid.tile)
+        for index in np.random.default_rng(0).permutation(len(tiles)):
+            tile = tiles[index]
             try:
                 samples = grid.decode(tile)
             except _DECODING_ERRORS:
                 continue  # It is counted when it is read.
             if samples is not None:
-                peak = max(peak, float(np.nan_to_num(samples[..., :3]).max()))
-        return peak
+                yield samples[tile.intersection(whole).slices(tile)]
 
 
 def _mode(page: tifffile.TiffPage) -> str:
@@ -177,7 +213,8 @@ def _check_decodable(page: tifffile.TiffPage) -> None:
 
 def _is_plain_jpeg(stored: StoredLevel) -> bool:
     key = stored.key
-    return key.compression == COMPRESSION.JPEG and (key.shaped[-1], key.bitspersample) == (3, 8)
+    is_rgb8 = (key.shaped[-1], key.bitspersample) == (3, 8)
+    return key.compression == COMPRESSION.JPEG and is_rgb8 and not has_unusual_jpeg(key)
 
 
 def _shrinks(stored: StoredLevel) -> tuple[int, ...]:
