@@ -44,3 +44,7 @@ def model(cohort, tmp_path_factory):
     effort = "--crops-per-tile", 1, "--epochs", 3, "--folds", 3
     villus("train", cohort, "--out", folder, *SMALL_GEOMETRY, *effort).succeeded()
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak-jobs", type=int, default=40, help="the length of the soak test")

@@ -116,10 +116,31 @@ def test_a_slide_given_twice_is_refused(synthetic, analyze, tmp_path):
     assert "same slide" in analyze(path, shutil.copy(path, tmp_path / "copy.tiff")).refusal()
 
 
-def test_one_scale_for_several_files_replaces_no_recorded_one(mucosa, analyze, tmp_path):
+def test_one_scale_for_several_files_may_contradict_none(mucosa, analyze, tmp_path):
     cv2.imwrite(str(tmp_path / "bare.png"), mucosa[..., ::-1])
-    result = analyze(tmp_path / "bare.png", containers.aperio(tmp_path / "a", mucosa), "--mpp", 0.8)
-    assert [slide["tiling"]["mpp"] for slide in result.json()["slides"]] == [0.8, 1.0]
+    paths = tmp_path / "bare.png", containers.aperio(tmp_path / "a", mucosa)
+    agreeing = analyze(*paths, "--mpp", 0.98).json()
+    assert [slide["tiling"]["mpp"] for slide in agreeing["slides"]] == [0.98, 1.0]
+    failure = analyze(*paths, "--mpp", 0.8).json()["slides"][1]["failure"]
+    assert "records 1 µm per pixel, but --mpp says 0.8" in failure
+
+
+def test_a_refused_run_leaves_no_earlier_result_in_its_place(synthetic, analyze, tmp_path):
+    analyze(synthetic("ee")).succeeded()
+    analyze(tmp_path / "typo.svs").refusal()
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["earlier"]
+    assert (tmp_path / "out/earlier/1/result.json").exists()
+
+
+def test_a_table_in_the_output_folder_stays_where_it_is(synthetic, analyze, tmp_path):
+    (tmp_path / "out").mkdir()
+    synthetic("ee").rename(tmp_path / "out/row-0001.tiff")
+    for name in "cases.csv", "summary.csv":
+        (tmp_path / "out" / name).write_text("case_id,path,mpp\n1,row-0001.tiff,0.9\n")
+    assert "would take its place" in analyze("--cases", tmp_path / "out/summary.csv").refusal()
+    run = analyze("--cases", tmp_path / "out/cases.csv").succeeded()
+    assert "using 0.9 µm per pixel as told" in run.err
+    assert (tmp_path / "out/cases.csv").read_text().startswith("case_id,path")
 
 
 def test_no_output_holds_the_files_name_metadata_or_label(mucosa, analyze, tmp_path):
@@ -151,7 +172,7 @@ def test_in_a_table_of_cases_a_bad_one_stops_no_other(synthetic, analyze, tmp_pa
 
     assert "1 of its 3 cases were refused" in run.refusal()
     assert [case["label"] for case in json.loads(run.out)["cases"]] == ["ee", "", "normal"]
-    with (tmp_path / "out/cases.csv").open(encoding="utf-8-sig") as file:
+    with (tmp_path / "out/summary.csv").open(encoding="utf-8-sig") as file:
         summary = list(csv.DictReader(file))
     assert [(row["case_id"], row["status"], row["folder"]) for row in summary] == [
         ("'=1+1", "CLASSIFIED", "row-0002-1-1"),

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from villus.core.errors import InputError
-from villus.core.folders import write_folder
+from villus.core.folders import prepare_folder, write_folder
 
 
 def contents(folder):
@@ -15,7 +15,8 @@ def contents(folder):
 def test_earlier_outputs_are_kept_and_other_files_left_alone(tmp_path):
     write_folder(tmp_path, {"notes.txt": b"mine"})
     write_folder(tmp_path, {"part-2": b"old", "result": b"first"})
-    write_folder(tmp_path, {"result": b"second"}, stale=["part-*"])
+    prepare_folder(tmp_path, stale=["result", "part-*"])
+    write_folder(tmp_path, {"result": b"second"})
     write_folder(tmp_path, {"result": b"third"})
     assert contents(tmp_path) == {
         "notes.txt": b"mine",

@@ -7,8 +7,12 @@ from villus.v1.model_pb2 import ModelCard
 from villus.v1.tiling_pb2 import Tiling
 
 
+def validation(p_value=0.01, celiac=0.9):
+    return {"p_value": p_value, "sensitivities": {"celiac": celiac, "normal": 1.0}}
+
+
 def card(**changes):
-    trusted = {"validation": {"p_value": 0.01}, "scope": {"min_tissue_mm2": 1, "max_novelty": 2}}
+    trusted = {"validation": validation(), "scope": {"min_tissue_mm2": 1, "max_novelty": 2}}
     return ModelCard(classes=["celiac", "normal"], **(trusted | changes))
 
 
@@ -33,7 +37,8 @@ def test_a_case_is_the_mean_of_all_its_tiles_not_of_its_slides():
     ("slides", "model", "reason"),
     [
         ([slide(0.99)], card(validation=None), "MODEL_UNVALIDATED"),
-        ([slide(0.99)], card(validation={"p_value": 0.2}), "MODEL_UNVALIDATED"),
+        ([slide(0.99)], card(validation=validation(p_value=0.2)), "MODEL_UNVALIDATED"),
+        ([slide(0.99)], card(validation=validation(celiac=0.5)), "MODEL_UNVALIDATED"),
         ([slide(0.99)], card(audit={"findings": ["Site tells."]}), "MODEL_CONFOUNDED"),
         ([slide(0.99)], card(training={"synthetic": True}), "MODEL_SYNTHETIC"),
         (
@@ -44,8 +49,8 @@ def test_a_case_is_the_mean_of_all_its_tiles_not_of_its_slides():
         ([slide(0.99), pb.SlideResult(failure="empty")], card(), "SLIDE_FAILED"),
         ([slide(*[0.99] * 20), slide(0.1)], card(), "SLIDES_DISAGREE"),
         ([slide(0.99, mm2=0.5)], card(), "TOO_LITTLE_TISSUE"),
-        ([slide(0.99, blur_share=0.6)], card(), "POOR_QUALITY"),
-        ([slide(0.99), slide(mm2=0, blur_share=1.0)], card(), "POOR_QUALITY"),
+        ([slide(0.99, lost_mm2=6)], card(), "POOR_QUALITY"),
+        ([slide(0.99), slide(mm2=0, lost_mm2=3)], card(), "POOR_QUALITY"),
         ([slide(0.99), slide(0.99, novelty=2.5)], card(), "UNFAMILIAR"),
         ([slide(0.6)], card(), "TOO_CLOSE"),
     ],
@@ -67,7 +72,7 @@ def test_blank_glass_has_no_class_even_with_pen_on_it():
 
 
 def test_a_wholly_blurred_slide_is_not_called_blank():
-    assert judge_case([slide(mm2=0, blur_share=1.0)], card()).status == pb.STATUS_INDETERMINATE
+    assert judge_case([slide(mm2=0, lost_mm2=3)], card()).status == pb.STATUS_INDETERMINATE
 
 
 def test_a_pen_circle_around_the_tissue_does_not_count_against_it():

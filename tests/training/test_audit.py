@@ -29,8 +29,14 @@ def test_the_papers_cohort_is_confounded():
         ("normal", "Virginia", "jpeg", 42),
     )
     assert found.confounded
-    assert "site alone tells ee from the rest" in found.findings[0]
-    assert "file format alone tells ee from the rest" in found.findings[1]
+    assert "site alone tells celiac from ee and ee from normal," in found.findings[0]
+    assert "file format alone tells celiac from ee" in found.findings[1]
+
+
+def test_two_classes_that_never_share_a_site_are_confounded_whatever_a_third_does():
+    everywhere = ("ee", "x", "png", 20), ("ee", "y", "png", 20)
+    found = audit(("celiac", "x", "png", 20), ("normal", "y", "png", 20), *everywhere)
+    assert "site alone tells celiac from normal," in found.findings[0]
 
 
 def test_an_uneven_but_mixed_cohort_is_not():

@@ -1,5 +1,6 @@
 """Looks for something other than disease that gives a class away."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -7,7 +8,7 @@ from villus.v1.model_pb2 import Audit
 from villus_training.tile_store import StoredSlide
 
 MIN_OVERLAP = 0.3
-"""Below this, the factor alone tells a class from the rest with 85% balanced accuracy."""
+"""Below this, the factor alone tells two classes apart with 85% balanced accuracy."""
 
 _FACTORS: dict[str, Callable[[StoredSlide], str]] = {
     "site": lambda slide: slide.entry.site,
@@ -22,21 +23,22 @@ def audit_cohort(slides: Sequence[StoredSlide], classes: Sequence[str]) -> Audit
         if not any(value for _, _, value in patients):
             continue
         audit.factors.append(factor)
-        pairs = [(label, value) for _, label, value in patients]
-        if exposed := [name for name in classes if _overlap(pairs, name) < MIN_OVERLAP]:
+        values = {name: Counter(v for _, label, v in patients if label == name) for name in classes}
+        # Pair by pair, since a third class that is everywhere would hide two that never meet.
+        exposed = [
+            f"{first} from {second}"
+            for first, second in itertools.combinations(classes, 2)
+            if _overlap(values[first], values[second]) < MIN_OVERLAP
+        ]
+        if exposed:
             audit.findings.append(
-                f"In the model's cohort, {factor} alone tells {', '.join(exposed)} from the rest, "
+                f"In the model's cohort, {factor} alone tells {' and '.join(exposed)}, "
                 f"so the model may have learned the {factor} and not the disease."
             )
     audit.confounded = bool(audit.findings)
     return audit
 
 
-def _overlap(pairs: Sequence[tuple[str, str]], name: str) -> float:
-    """From 0, if a class and the rest share no value of the factor, to 1, if they share all."""
-    inside = Counter(value for label, value in pairs if label == name)
-    outside = Counter(value for label, value in pairs if label != name)
-    return sum(
-        min(count / inside.total(), outside[value] / outside.total())
-        for value, count in inside.items()
-    )
+def _overlap(first: Counter[str], second: Counter[str]) -> float:
+    """From 0, if two classes share no value of the factor, to 1, if they have the same mix."""
+    return sum(min(first[value] / first.total(), second[value] / second.total()) for value in first)

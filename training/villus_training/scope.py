@@ -17,7 +17,8 @@ from villus_training.tile_store import StoredSlide, TileStore
 # About 600 of the paper's tiles: enough for 96 features, in a minute or two.
 _SAMPLE_PIXELS = 600 * 1360 * 1024
 _NOVELTY_FOLDS = 5
-_NOVELTY_MARGIN = 1.25
+# A percentile of few slides is unsure, so the limit gets a margin of this over their number.
+_NOVELTY_MARGIN = 4
 _TISSUE_MARGIN = 0.25
 
 
@@ -29,9 +30,10 @@ def learn_scope(
     tissue_mm2: dict[tuple[str, str], float] = defaultdict(float)
     for slide in slides:
         tissue_mm2[slide.case.patient_id, slide.case.case_id] += slide.tiling.quality.analysed_mm2
+    margin = 1 + min(_NOVELTY_MARGIN / len(slides), 0.25)
     scope = Scope(
         min_tissue_mm2=_TISSUE_MARGIN * float(np.percentile(list(tissue_mm2.values()), 5)),
-        max_novelty=_NOVELTY_MARGIN * float(np.percentile(_unseen_novelties(slides, features), 97)),
+        max_novelty=margin * float(np.percentile(_unseen_novelties(slides, features), 97)),
     )
     return _fit_novelty(features), scope
 

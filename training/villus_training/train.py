@@ -71,5 +71,6 @@ def _card(
             crops_per_tile=settings.crops_per_tile,
             seed=settings.seed,
             empty_slide_count=sum(not slide.places for slide in store.slides),
+            overridden_scale_count=sum(s.tiling.HasField("overridden_mpp") for s in store.slides),
         ),
     )

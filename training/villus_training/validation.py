@@ -32,8 +32,8 @@ def validate(
     cases: dict[tuple[str, str], list[SlideResult]] = defaultdict(list)
     patients: dict[tuple[str, str], list[TileResult]] = defaultdict(list)
     for slide in slides:
-        own = list(itertools.islice(predictions, len(slide.places)))
-        result = slide_result(slide.tiling, own, model)
+        found = list(itertools.islice(predictions, len(slide.places)))
+        result = slide_result(slide.tiling, found, model)
         cases[slide.case.case_id, slide.case.label].append(result)
         patients[slide.case.patient_id, slide.case.label] += result.tiles
 
@@ -49,7 +49,10 @@ def validate(
         image=scores(*numbered(by_tile)),
         p_value=chance_p_value(*numbered(by_patient)),
     )
-    # Whether a case gets a label depends on the p-value.
+    for name in model.card.classes:
+        own = [pair for pair in by_patient if pair[0] == name]
+        evaluation.sensitivities[name] = scores(*numbered(own)).accuracy
+    # Whether a case gets a label depends on those figures.
     card = ModelCard(validation=evaluation)
     card.MergeFrom(model.card)
     verdicts = [(key[1], judge_case(results, card)) for key, results in cases.items()]

@@ -11,7 +11,7 @@ from villus.core.errors import InputError
 from villus.core.folders import write_folder
 from villus.core.messages import box_of, to_json
 from villus.core.model_files import Model
-from villus.core.outputs import CASE_PATTERNS, REPORT, RESULT
+from villus.core.outputs import REPORT, RESULT
 from villus.core.progress import Progress, silent
 from villus.inference.classify import classify_slide
 from villus.inference.engine import Engine
@@ -43,7 +43,7 @@ class Analysis:
         return files
 
     def write(self, folder: Path) -> None:
-        write_folder(folder, self.files(), stale=CASE_PATTERNS)
+        write_folder(folder, self.files())
 
 
 def analyse_case(case: Case, model: Model, engine: Engine, progress: Progress = silent) -> Analysis:

@@ -1,5 +1,6 @@
 """Analyses many cases, of which a bad one stops no other."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,15 +8,26 @@ from pathlib import Path
 from villus.cases.analysis import analyse_case
 from villus.core.cohort import Case
 from villus.core.errors import InputError
-from villus.core.folders import set_aside, write_folder
+from villus.core.folders import prepare_folder, write_folder
 from villus.core.messages import RESULT_FORMAT, to_json
 from villus.core.model_files import Model
 from villus.core.progress import Progress, silent
 from villus.inference.engine import Engine
 from villus.reports.spreadsheet import batch_csv
-from villus.v1.result_pb2 import BatchEntry, BatchResult
+from villus.v1.result_pb2 import BatchEntry, BatchResult, CaseResult
 
-SUMMARY = "cases.csv"
+SUMMARY = "summary.csv"
+_SUMMARY_JSON = "summary.json"
+_OUTPUTS = (_SUMMARY_JSON, SUMMARY, "row-[0-9][0-9][0-9][0-9]*/")
+
+
+def prepare_batch_folder(folder: Path, inputs: Sequence[Path]) -> None:
+    """Sets an earlier run's outputs aside, unless that would move the user's own files."""
+    outputs = {path.resolve() for pattern in _OUTPUTS for path in folder.glob(pattern)}
+    for path in inputs:
+        if outputs.intersection([real := Path(os.path.realpath(path)), *real.parents]):
+            raise InputError("the outputs would take its place. Give --out another folder", path)
+    prepare_folder(folder, stale=_OUTPUTS)
 
 
 def analyse_cases(
@@ -23,12 +35,10 @@ def analyse_cases(
     model: Model,
     engine: Engine,
     folder: Path,
-    on_refusal: Callable[[InputError], None],
+    on_outcome: Callable[[Case, CaseResult | InputError], None],
     progress: Progress = silent,
 ) -> BatchResult:
     """Writes a folder for each case as it ends, and then the summary."""
-    # Otherwise a case that is refused now would seem to have a result.
-    set_aside(folder, ["cases.json", SUMMARY, "row-[0-9][0-9][0-9][0-9]*"])
     batch = BatchResult(format_version=RESULT_FORMAT)
     for case in progress(cases, "Analysing cases", len(cases)):
         entry = batch.cases.add(case_id=case.case_id, row=case.slides[0].row)
@@ -36,11 +46,10 @@ def analyse_cases(
             analysis = analyse_case(case, model, engine, progress)
         except InputError as error:
             entry.failure = error.problem
-            error.path = error.path or case.slides[0].path
-            on_refusal(error)
+            on_outcome(case, error)
             continue
         analysis.write(folder / _folder_name(case))
-        result = analysis.result
+        on_outcome(case, result := analysis.result)
         entry.MergeFrom(
             BatchEntry(
                 folder=_folder_name(case),
@@ -50,7 +59,10 @@ def analyse_cases(
                 reasons=result.reasons,
             )
         )
-    summary = {SUMMARY: batch_csv(batch, model.card.classes), "cases.json": to_json(batch).encode()}
+    summary = {
+        SUMMARY: batch_csv(batch, model.card.classes),
+        _SUMMARY_JSON: to_json(batch).encode(),
+    }
     write_folder(folder, summary)
     return batch
 

@@ -71,7 +71,7 @@ def _analyze(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument("--model", type=Path, required=True, help="a folder from `villus train`")
     _out(command, "DIR", "the folder for the result, the report and GeoJSON")
-    _mpp(command, "for files that record none; for a single file, in place of its own")
+    _mpp(command, "for all files; only a single file may record another")
 
 
 def _serve(command: argparse.ArgumentParser) -> None:
@@ -89,7 +89,7 @@ def _submit(command: argparse.ArgumentParser) -> None:
     command.add_argument("--server", required=True, metavar="HOST:PORT")
     command.add_argument("--model", default="default", metavar="NAME", help="(default: default)")
     command.add_argument("--out", type=Path, metavar="DIR", help="download the outputs to here")
-    _mpp(command, "for files that record none; for a single file, in place of its own")
+    _mpp(command, "for all files; only a single file may record another")
     for flag, text in (
         ("--request-id", "repeat it to resume an upload or fetch the same result"),
         ("--patient-ref", "the hospital's reference to the patient, kept with the case"),

@@ -31,11 +31,15 @@ def case_from_paths(paths: list[Path], mpp: float | None) -> Case:
     return Case("", tuple(SlideEntry(path, fallback_mpp=mpp) for path in paths))
 
 
-def print_result(result: result_pb2.CaseResult, arguments: Namespace) -> None:
-    for path, slide in zip(arguments.paths, result.slides, strict=True):
+def warn_of_slides(paths: list[Path], result: result_pb2.CaseResult) -> None:
+    for path, slide in zip(paths, result.slides, strict=True):
         warn_of_overridden_scale(path, slide.tiling)
         if slide.failure:
             warn(f"{path}: {slide.failure}.")
+
+
+def print_result(result: result_pb2.CaseResult, arguments: Namespace) -> None:
+    warn_of_slides(arguments.paths, result)
     if arguments.json:
         print(to_json(result), end="")
         return

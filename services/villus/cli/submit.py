@@ -20,9 +20,9 @@ _PATIENCE_S = 300
 
 
 def run(arguments: Namespace) -> None:
-    slides = case_from_paths(arguments.paths, arguments.mpp).slides
     if arguments.out:
-        prepare_folder(arguments.out)
+        prepare_folder(arguments.out, stale=CASE_PATTERNS)
+    slides = case_from_paths(arguments.paths, arguments.mpp).slides
     files = arguments.ca_file, arguments.cert_file, arguments.key_file, arguments.token_file
     with Client(arguments.server, Credentials(*files), _FIRST_PATIENCE_S) as client:
         _check_model(arguments.model, [model.name for model in client.models()])
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
             raise
         if arguments.out:
             outputs = {artifact: client.download(name, artifact) for artifact in artifacts}
-            write_folder(arguments.out, outputs, stale=CASE_PATTERNS)
+            write_folder(arguments.out, outputs)
     print_result(result, arguments)
 
 

@@ -25,6 +25,8 @@ def run(arguments: Namespace) -> None:
     save_model(model, arguments.out)
     if empty := model.card.training.empty_slide_count:
         warn(f"{empty} of the cohort's slides had no usable tile and were left out.")
+    if overridden := model.card.training.overridden_scale_count:
+        warn(f"the table's mpp replaced another scale in {overridden} of the cohort's files.")
     for doubt in model_doubts(model.card):
         warn(f"this model will give no label. {doubt.message}")
     if arguments.json:
@@ -46,5 +48,7 @@ def _summary(card: ModelCard) -> list[str]:
                 f"  {scores.count} {unit}: accuracy {scores.accuracy:.1%}, "
                 f"balanced accuracy {scores.balanced_accuracy:.1%}"
             )
+        found = (f"{name} {validation.sensitivities[name]:.0%}" for name in card.classes)
+        lines.append(f"  patients recognised: {', '.join(found)}")
         lines.append(f"  {validation.answered_share:.0%} of the cases would get a label")
     return lines

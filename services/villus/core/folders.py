@@ -9,28 +9,32 @@ from pathlib import Path
 from villus.core.errors import InputError
 
 
-def prepare_folder(folder: Path) -> None:
-    """Makes the folder and tries it, so that a bad one is refused before the long work."""
+def prepare_folder(folder: Path, stale: Sequence[str] = ()) -> None:
+    """Makes the folder and tries it, so that a bad one is refused before the long work.
+
+    What matches `stale` is set aside now, lest it pass for the outcome of work that then fails.
+    """
     with _explaining(folder):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+    _set_aside(folder, stale)
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes], stale: Sequence[str] = ()) -> None:
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """Writes `files` into `folder`. The last appears last, and so marks the set as whole.
 
-    Files that these replace, and those that match a `stale` pattern, move to `earlier/N`.
+    Files that these replace move to `earlier/N`.
     """
     prepare_folder(folder)
     with _explaining(folder), tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as draft:
         for name, content in files.items():
             Path(draft, name).write_bytes(content)
-        set_aside(folder, [*reversed(list(files)), *stale])
+        _set_aside(folder, [*reversed(list(files))])
         for name in files:
             Path(draft, name).rename(folder / name)
 
 
-def set_aside(folder: Path, patterns: Sequence[str]) -> None:
+def _set_aside(folder: Path, patterns: Sequence[str]) -> None:
     """Moves whatever matches into the first free `earlier/N`, in the order of the patterns."""
     earlier = dict.fromkeys(path for pattern in patterns for path in folder.glob(pattern))
     if not earlier:

@@ -12,6 +12,7 @@ from villus.v1.model_pb2 import ModelCard
 from villus.v1.result_pb2 import CaseResult, Reason, SlideResult
 
 MAX_P_VALUE = 0.05
+MIN_SENSITIVITY = 0.5
 MIN_LEAD = 0.3
 """How far the most probable class must be ahead of the next."""
 MAX_LOST_SHARE = 0.5
@@ -63,8 +64,21 @@ def model_doubts(card: ModelCard) -> Iterator[Reason]:
             message=f"The model did not clearly beat chance on the {card.validation.patient_count}"
             f" patients set aside from its training (p = {card.validation.p_value:.2f}).",
         )
+    elif missed := _missed_classes(card):
+        yield Reason(
+            code=pb.REASON_CODE_MODEL_UNVALIDATED,
+            message=f"Among the patients set aside, the model missed {' and '.join(missed)} too"
+            " often, so any other label might hide it.",
+        )
     for finding in card.audit.findings:
         yield Reason(code=pb.REASON_CODE_MODEL_CONFOUNDED, message=finding)
+
+
+def _missed_classes(card: ModelCard) -> list[str]:
+    """One easy class is enough to beat chance overall, so each must do so by itself."""
+    found, chance = card.validation.sensitivities, 1 / len(card.classes)
+    shares = {name: found.get(name, 0) for name in card.classes}
+    return [name for name, share in shares.items() if share < MIN_SENSITIVITY or share <= chance]
 
 
 def _case_doubts(
@@ -120,15 +134,12 @@ def _lead(probabilities: Mapping[str, float]) -> float:
 
 
 def _is_blank(slide: SlideResult) -> bool:
-    """Tissue that is all blurred or unreadable is no blank glass."""
-    return not slide.failure and not slide.tiling.tissue_mm2 and not _lost_share(slide)
+    """Tissue that is all blurred, inked over or unreadable is no blank glass."""
+    return not (slide.failure or slide.tiling.tissue_mm2 or slide.tiling.quality.lost_mm2)
 
 
 def _lost_share(slide: SlideResult) -> float:
     """The share of the slide's tissue, sound or not, that was not analysed."""
     quality = slide.tiling.quality
-    spoiled = quality.fold_share + quality.blur_share + quality.unreadable_share
-    sound = 1 - spoiled - quality.pen_share - quality.dust_share
-    if not slide.tiling.tissue_mm2:
-        return 1.0 if spoiled else 0.0
-    return 1 - quality.analysed_mm2 / slide.tiling.tissue_mm2 * sound / (sound + spoiled)
+    total_mm2 = slide.tiling.tissue_mm2 + quality.lost_mm2
+    return 1 - quality.analysed_mm2 / total_mm2 if total_mm2 else 0.0

@@ -55,8 +55,7 @@ class Slide:
         recorded = self.description.scale
         if not (recorded and recorded.is_possible):
             return None
-        differences = (abs(a / b - 1) for a, b in zip(recorded.scale, self.scale, strict=True))
-        return recorded.scale.mpp_x if max(differences) > _SAME_SCALE else None
+        return recorded.scale.mpp_x if _differ(recorded.scale, self.scale) else None
 
     def read(self, box: Box, size: Size, progress: Progress = silent) -> Pixels:
         """Resamples a box of slide pixels to `size`. What lies outside the slide is white."""
@@ -119,6 +118,11 @@ def _choose_scale(
     recorded: RecordedScale | None, mpp: float | None, fallback_mpp: float | None
 ) -> RecordedScale:
     if mpp is None and recorded and recorded.is_possible:
+        if fallback_mpp is not None and _differ(recorded.scale, Scale(fallback_mpp, fallback_mpp)):
+            raise InputError(
+                f"the file records {recorded.scale.mpp_x:.4g} µm per pixel, but --mpp says "
+                f"{fallback_mpp:g}. Give each file's true scale in the mpp column of a table"
+            )
         return recorded
     mpp = fallback_mpp if mpp is None else mpp
     if mpp is not None:
@@ -130,6 +134,10 @@ def _choose_scale(
     raise InputError(
         f"{problem}. Give the microns per pixel with --mpp, or in the table's mpp column"
     )
+
+
+def _differ(first: Scale, second: Scale) -> bool:
+    return any(abs(a - b) > _SAME_SCALE * b for a, b in zip(first, second, strict=True))
 
 
 def _resample(pixels: Pixels, size: Size) -> Pixels:

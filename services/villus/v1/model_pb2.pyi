@@ -43,7 +43,7 @@ class ModelCard(_message.Message):
     def __init__(self, format_version: _Optional[int] = ..., villus_version: _Optional[str] = ..., architecture: _Optional[str] = ..., classes: _Optional[_Iterable[str]] = ..., geometry: _Optional[_Union[_tiling_pb2.TileGeometry, _Mapping]] = ..., crop_px: _Optional[int] = ..., preprocessing: _Optional[str] = ..., training: _Optional[_Union[Training, _Mapping]] = ..., validation: _Optional[_Union[Evaluation, _Mapping]] = ..., audit: _Optional[_Union[Audit, _Mapping]] = ..., scope: _Optional[_Union[Scope, _Mapping]] = ..., checksums: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Training(_message.Message):
-    __slots__ = ("data_digest", "synthetic", "patient_count", "slide_count", "tile_count", "epochs", "crops_per_tile", "seed", "empty_slide_count")
+    __slots__ = ("data_digest", "synthetic", "patient_count", "slide_count", "tile_count", "epochs", "crops_per_tile", "seed", "empty_slide_count", "overridden_scale_count")
     DATA_DIGEST_FIELD_NUMBER: _ClassVar[int]
     SYNTHETIC_FIELD_NUMBER: _ClassVar[int]
     PATIENT_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,7 @@ class Training(_message.Message):
     CROPS_PER_TILE_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     EMPTY_SLIDE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    OVERRIDDEN_SCALE_COUNT_FIELD_NUMBER: _ClassVar[int]
     data_digest: str
     synthetic: bool
     patient_count: int
@@ -62,7 +63,8 @@ class Training(_message.Message):
     crops_per_tile: int
     seed: int
     empty_slide_count: int
-    def __init__(self, data_digest: _Optional[str] = ..., synthetic: _Optional[bool] = ..., patient_count: _Optional[int] = ..., slide_count: _Optional[int] = ..., tile_count: _Optional[int] = ..., epochs: _Optional[int] = ..., crops_per_tile: _Optional[int] = ..., seed: _Optional[int] = ..., empty_slide_count: _Optional[int] = ...) -> None: ...
+    overridden_scale_count: int
+    def __init__(self, data_digest: _Optional[str] = ..., synthetic: _Optional[bool] = ..., patient_count: _Optional[int] = ..., slide_count: _Optional[int] = ..., tile_count: _Optional[int] = ..., epochs: _Optional[int] = ..., crops_per_tile: _Optional[int] = ..., seed: _Optional[int] = ..., empty_slide_count: _Optional[int] = ..., overridden_scale_count: _Optional[int] = ...) -> None: ...
 
 class Evaluation(_message.Message):
     __slots__ = ("patient_count", "image", "case", "answered_share", "answered_accuracy", "p_value", "sensitivities")
