@@ -12,6 +12,7 @@ from villus.core.parallel import map_ahead
 from villus.core.progress import Progress, silent
 from villus.core.units import Box, Flags, Floats, Geometry, Size
 from villus.tiling.focus import FOCUS_MPP, FocusMap, measure_detail
+from villus.tiling.lettering import mark_lettering
 from villus.tiling.loss import lost_cells
 from villus.tiling.overlays import blot_out, inked_cells
 from villus.tiling.overview import choose_view, draw_overview
@@ -36,6 +37,7 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
     coarse = slide.read(Box(0, 0, *slide.size), size, progress)
     cells, glass, under_ink = find_cover(coarse, ruler.mpp)
     mask = Mask(cells, slide.size)
+    mark_lettering(slide, mask, coarse, ruler, glass)
 
     candidates = lay_tiles(mask, _tile_in_slide_px(slide, geometry))
     boxes = [box for box, _ in candidates]

@@ -174,6 +174,8 @@ def _ink_on_tissue(density: _Densities, tissue: Flags, foreign: Flags, ruler: Ru
 def _under_ink(density: _Densities, foreign: Flags, smooth: Flags, ruler: Ruler) -> Flags:
     """What has texture and the hue of H&E, less the density that its stroke has on bare glass."""
     found = np.zeros_like(foreign)
+    if not foreign.any():
+        return found
     labels, stats = pieces(foreign)
     is_stroke = stats[:, cv2.CC_STAT_AREA] * (ruler.mpp / 1000) ** 2 > _LARGEST_DUST_MM2 / 2
     for label in np.flatnonzero(is_stroke[1:]) + 1:
