@@ -47,7 +47,7 @@ stack: $(DEV_INSTALLED)
 	$(BIN)/python -m tests.stack $(MODEL)
 
 soak: $(DEV_INSTALLED)
-	$(BIN)/pytest tests/service/test_soak.py --soak-jobs 200 --capture no
+	$(BIN)/pytest tests/service/test_soak.py --soak-jobs 200 --timeout 3000 --capture no
 
 lint: $(GOOGLE_PROTOS)
 	$(BIN)/ruff check .
@@ -83,3 +83,5 @@ $(GOOGLE_PROTOS): $(DEV_INSTALLED)
 lock: $(DEV_INSTALLED)
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --constraint constraints.txt --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file services/requirements.txt

@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-DEFAULT = ["prediction", "reading", "commands"]
+DEFAULT = ["prediction", "reading", "commands", "services"]
 ON_REQUEST = ["colon"]
 
 parser = argparse.ArgumentParser(description=f"The default is: {' '.join(DEFAULT)}")

@@ -5,7 +5,7 @@ include:
 exclude:
   - __pycache__/
 python:
-  requirements_txt: ../constraints.txt
+  requirements_txt: requirements.txt
   lock_packages: false
 envs:
   - name: BENTOML_DO_NOT_TRACK

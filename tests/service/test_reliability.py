@@ -78,6 +78,20 @@ def test_a_job_that_outlasts_the_poll_interval_keeps_its_partition(
     assert (first.log() + second.log()).count("partitions of") == rebalances
 
 
+def test_jobs_that_wait_during_a_rebalance_are_not_passed_over(own_deployment, slides, tmp_path):
+    stack = own_deployment("stack", kafka_partitions=2).start()
+    held = FaultySlide(slides["ee"], tmp_path, "tiling")
+    with stack.client() as client:
+        case_id = client.upload_case([held.path]).id
+        names = [client.analyze(case_id) for _ in range(10)]
+        held.wait_until_reached()
+        stack.services["second"] = stack.replica("tiling", "tiling-2")
+        stack.start()
+        wait_until(lambda: "took 1 partitions" in stack.services["tiling"].log(), 60, "a rebalance")
+        held.mend()
+        assert wait_until(lambda: all(client.operation(name).done for name in names), 60, "all")
+
+
 @pytest.mark.parametrize(("stage", "action"), [("tiling", "hang"), ("inference", "crash")])
 def test_a_poison_slide_fails_alone_and_can_be_replayed(
     stage, action, own_deployment, slides, tmp_path

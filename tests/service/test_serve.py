@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +61,11 @@ def test_a_built_bento_serves_and_batches_across_requests(own_deployment, slides
     subprocess.run([*bentoml, "build", services], env=os.environ | environment, check=True)
     assert list(tmp_path.glob("bentos/villus-inference/*/src/villus/reports/templates/case.html"))
 
+    locked = (services.with_name("constraints.txt")).read_text().splitlines()
+    assert {
+        line.split()[0] for line in (services / "requirements.txt").read_text().splitlines()
+    } <= {line.split()[0] for line in locked}
+
     stack = own_deployment("stack")
     command = *bentoml, "serve", "villus-inference:latest", "--port", free_port()
     served = Service(command, tmp_path / "log", stack.settings | environment)
@@ -77,3 +83,12 @@ def test_a_built_bento_serves_and_batches_across_requests(own_deployment, slides
     processes = psutil.Process(served.pid).children(recursive=True)
     sockets = [one for p in (psutil.Process(served.pid), *processes) for one in p.net_connections()]
     assert {one.laddr.ip.removeprefix("::ffff:") for one in sockets} == {"127.0.0.1"}
+
+
+def test_inference_stops_when_it_cannot_have_its_port(own_deployment):
+    service = own_deployment("stack").services["inference"]
+    host, port = service.address.split(":")
+    with socket.create_server((host, int(port))):
+        service.start()
+        wait_until(lambda: not service.running, 60, "the service to stop")
+    assert f"cannot listen on {service.address}" in service.log()

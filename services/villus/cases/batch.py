@@ -25,7 +25,8 @@ def prepare_batch_folder(folder: Path, inputs: Sequence[Path]) -> None:
     """Sets an earlier run's outputs aside, unless that would move the user's own files."""
     outputs = {path.resolve() for pattern in _OUTPUTS for path in folder.glob(pattern)}
     for path in inputs:
-        if outputs.intersection([real := Path(os.path.realpath(path)), *real.parents]):
+        real = Path(os.path.realpath(path))
+        if outputs.intersection([real, *real.parents]):
             raise InputError("the outputs would take its place. Give --out another folder", path)
     prepare_folder(folder, stale=_OUTPUTS)
 

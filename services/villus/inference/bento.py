@@ -6,17 +6,20 @@ which has no authentication, is of no use to anyone else.
 """
 
 import asyncio
+import os
+import signal
 import uuid
 from typing import Any
 
 import bentoml
 
-from villus.core.errors import UnavailableError
+from villus.core.errors import InputError, UnavailableError
 from villus.inference import service
 from villus.inference.batches import Chunk, run_batch
 from villus.inference.engine import Prediction
 from villus.runtime.host import Host
-from villus.runtime.logs import start_logging
+from villus.runtime.logs import log, start_logging
+from villus.runtime.orphans import exit_with_parent
 from villus.runtime.settings import Settings
 
 _CHUNKS_IN_A_BATCH = 8
@@ -43,9 +46,17 @@ class Inference:
     async def start(self) -> None:
         start_logging()
         self._loop = asyncio.get_running_loop()
-        self._host = await asyncio.to_thread(Host, Settings.from_environment())
-        service.attach(self._host, self._submit)
-        self._host.start()
+        # BentoML runs this in a session of its own, where it would keep the port and its jobs.
+        exit_with_parent(supervisor := os.getppid())
+        try:
+            self._host = await asyncio.to_thread(Host, Settings.from_environment())
+            service.attach(self._host, self._submit)
+            self._host.start()
+        except InputError as error:
+            # Otherwise BentoML would start this again and again, and seem to be running.
+            log.error("%s", error)
+            os.kill(supervisor, signal.SIGTERM)
+            raise
 
     @bentoml.on_shutdown
     async def drain(self) -> None:

@@ -4,7 +4,7 @@ import itertools
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from contextlib import suppress
 from enum import StrEnum
 from functools import partial
@@ -58,10 +58,10 @@ class Lanes:
             self._waiting.setdefault(lane, deque()).append((next(self._arrivals), work))
             self._changed.notify()
 
-    def forget(self, lane: Hashable) -> None:
-        """Drops the lane's work that has not begun."""
+    def keep_only(self, lanes: Collection[Hashable]) -> None:
+        """Drops the work of all other lanes that has not begun."""
         with self._changed:
-            self._waiting.pop(lane, None)
+            self._waiting = {lane: work for lane, work in self._waiting.items() if lane in lanes}
 
     def backed_up(self) -> set[Hashable]:
         """The lanes with more than one piece of work waiting."""

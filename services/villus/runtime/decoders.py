@@ -5,8 +5,6 @@ import queue
 import signal
 import subprocess
 import sys
-import threading
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
@@ -14,6 +12,7 @@ from typing import Any
 from villus.core.errors import InputError, VillusError
 from villus.core.progress import Item, Progress
 from villus.runtime.logs import describe
+from villus.runtime.orphans import exit_with_parent
 from villus.runtime.settings import PREFIX
 
 Work = Callable[[Progress], Iterable[Item]]
@@ -122,15 +121,9 @@ def _serve(pipe: "Connection[Any, Any]") -> None:
             pipe.send(("error", describe(error)))
 
 
-def _exit_with_parent(parent_id: int) -> None:
-    while os.getppid() == parent_id:
-        time.sleep(_TICK_S)
-    os._exit(1)
-
-
 if __name__ == "__main__":
     # A signal to the whole group asks the parent to drain, for which it needs its children.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, args=[int(sys.argv[2])], daemon=True).start()
+    exit_with_parent(int(sys.argv[2]))
     _serve(Connection(int(sys.argv[1])))

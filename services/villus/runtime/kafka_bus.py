@@ -123,20 +123,24 @@ class KafkaBus:
             raise UnavailableError("Kafka is unavailable. Try again")
         try:
             self._producer = self._producer or kafka.KafkaProducer(
-                **self.connection(), max_block_ms=_WAIT_MS, allow_auto_create_topics=False
+                **self.connection(),
+                max_block_ms=_WAIT_MS,
+                request_timeout_ms=2 * _WAIT_MS,
+                delivery_timeout_ms=3 * _WAIT_MS,
+                allow_auto_create_topics=False,
             )
             return self._producer
         finally:
             self._replacing.release()
 
     def _discard(self, producer: Any) -> None:
-        """An idempotent producer can fail for good, and would also send late what timed out."""
+        """An idempotent producer can fail for good, so the next job gets a new one."""
         with self._replacing:
             if self._producer is not producer:
                 return
             self._producer = None
-        with suppress(KafkaError):
-            producer.close(timeout=0)
+        # Closing waits until what it holds is sent or has expired, and cannot be cut short.
+        threading.Thread(target=producer.close, daemon=True).start()
 
 
 class _Subscription(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
@@ -152,8 +156,7 @@ class _Subscription(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
         self._next_lag = 0.0
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        for partition in revoked:
-            self._lanes.forget(partition)
+        """Most come straight back, and kafka-python does not read their messages again."""
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         if assigned:
@@ -167,6 +170,7 @@ class _Subscription(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
                     self._lanes.add(partition, partial(self._run_one, partition, record))
             self._commit()
             assigned = self._consumer.assignment()
+            self._lanes.keep_only(assigned)
             backed_up = assigned & self._lanes.backed_up()
             self._consumer.pause(*backed_up)
             self._consumer.resume(*(assigned - backed_up))

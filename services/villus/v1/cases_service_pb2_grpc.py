@@ -31,7 +31,7 @@ class CasesServiceStub:
     """Takes cases, has them analysed, and serves and erases the results.
 
     Create a case, upload each of its files, analyse it, and watch the operation. The same server
-    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE or ABORTED.
+    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE.
     """
 
     def __init__(self, channel):
@@ -96,7 +96,7 @@ class CasesServiceServicer:
     """Takes cases, has them analysed, and serves and erases the results.
 
     Create a case, upload each of its files, analyse it, and watch the operation. The same server
-    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE or ABORTED.
+    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE.
     """
 
     def CreateCase(self, request, context):
@@ -235,7 +235,7 @@ class CasesService:
     """Takes cases, has them analysed, and serves and erases the results.
 
     Create a case, upload each of its files, analyse it, and watch the operation. The same server
-    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE or ABORTED.
+    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE.
     """
 
     @staticmethod

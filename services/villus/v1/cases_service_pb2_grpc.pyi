@@ -18,7 +18,7 @@ class CasesServiceStub:
     """Takes cases, has them analysed, and serves and erases the results.
 
     Create a case, upload each of its files, analyse it, and watch the operation. The same server
-    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE or ABORTED.
+    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
@@ -49,7 +49,7 @@ class CasesServiceServicer(metaclass=_abc_1.ABCMeta):
     """Takes cases, has them analysed, and serves and erases the results.
 
     Create a case, upload each of its files, analyse it, and watch the operation. The same server
-    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE or ABORTED.
+    has google.longrunning.Operations. Every call is safe to repeat after UNAVAILABLE.
     """
 
     @_abc_1.abstractmethod
