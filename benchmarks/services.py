@@ -59,8 +59,8 @@ def _batch(client, model, folder):
     seconds = median_seconds({"command": by_command, "stack": by_stack}, rounds=2)
     ratio = seconds["stack"] / seconds["command"]
     print(
-        f"{len(_BATCH)} slides: command {seconds['command']:.1f} s, stack {seconds['stack']:.1f} s: "
-        f"{ratio:.2f}x (1.15x: {verdict(ratio <= 1.15)})"
+        f"{len(_BATCH)} slides: command {seconds['command']:.1f} s, "
+        f"stack {seconds['stack']:.1f} s: {ratio:.2f}x (1.15x: {verdict(ratio <= 1.15)})"
     )
 
 

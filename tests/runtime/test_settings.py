@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.stack.certificates import Authority
 from tests.support.commands import villus
 from villus.core.errors import InputError
 from villus.runtime.settings import Settings
@@ -17,10 +18,12 @@ TLS = {"tls_cert_file": __file__, "tls_key_file": __file__}
 @pytest.mark.parametrize(
     "partly", [{}, TLS, {"oidc_issuer": "https://issuer.invalid", "oidc_audience": "a"}]
 )
-def test_beyond_loopback_needs_both_tls_and_authentication(listen, partly):
+def test_beyond_loopback_needs_both_tls_and_authentication(listen, partly, tmp_path):
     with pytest.raises(InputError, match="beyond loopback"):
         Settings.from_environment({"listen": listen, **partly})
-    assert Settings.from_environment({"listen": listen, **TLS, "client_ca_file": __file__})
+    assert Settings.from_environment(
+        {"listen": listen, **TLS, "client_ca_file": Authority(tmp_path).ca_file}
+    )
 
 
 def test_the_command_refuses_before_it_binds_anything(monkeypatch):
@@ -32,6 +35,7 @@ def test_the_command_refuses_before_it_binds_anything(monkeypatch):
     ("name", "value", "words"),
     [
         ("VILLUS_KAFKA_SERVER", "hunter2", "VILLUS_KAFKA_SERVER: there is no such setting"),
+        ("VILLUS_S3_CA_FILE", __file__, "VILLUS_S3_CA_FILE is no readable PEM"),
         ("VILLUS_MAX_TRIES", "hunter2", "VILLUS_MAX_TRIES"),
         ("VILLUS_KAFKA_PASSWORD", "hunter2", "set both VILLUS_KAFKA_USERNAME"),
         ("VILLUS_KAFKA_SERVERS", "hunter2", "must share a store"),

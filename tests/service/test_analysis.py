@@ -11,6 +11,7 @@ import pydicom
 import pytest
 from google.longrunning import operations_pb2, operations_pb2_grpc
 from google.rpc import code_pb2
+from PIL import Image
 
 from tests.service.support import FaultySlide, start, traces
 from tests.stack.processes import wait_until
@@ -19,6 +20,7 @@ from tests.support import containers
 from tests.support.commands import villus
 from tests.support.tiling import SMALL, cut
 from villus.client.cases import metadata_of
+from villus.core.cohort import SlideEntry
 from villus.core.errors import (
     CancelledError,
     ConflictError,
@@ -102,7 +104,7 @@ def test_an_operation_shows_its_progress_and_then_its_result(deployment, client,
         client.download(name, "../../record")
 
 
-def test_a_repeated_request_gives_the_same_operation(client, slides):
+def test_a_repeated_request_gives_the_same_operation(deployment, client, slides):
     request_id = str(uuid.uuid4())
 
     def submit(_):
@@ -115,6 +117,8 @@ def test_a_repeated_request_gives_the_same_operation(client, slides):
     assert submit(0) == (case_id, name)
     assert client.operation(name) == outcome
     assert [case.id for case in client.cases()].count(case_id) == 1
+    client.erase(case_id)
+    assert not traces(deployment, case_id, name)
 
 
 def test_a_request_id_reused_for_other_content_is_refused(client, slides):
@@ -225,6 +229,25 @@ def test_a_slide_of_several_files_is_sent_whole(client, mucosa, tmp_path):
         "slide-1.dcm",
     ]
     assert client.result(name).slides[0].tiling.mpp == pytest.approx(1.0)
+
+
+def test_an_index_reaches_its_own_files_and_no_others(client, mucosa, tmp_path):
+    def vms(image):
+        lines = (
+            "NoLayers=1",
+            "NoJpegColumns=1",
+            "NoJpegRows=1",
+            f"ImageFile={image}",
+            "MapFile=m.jpg",
+        )
+        (tmp_path / "s.vms").write_text("\n".join(["[Virtual Microscope Specimen]", *lines]))
+        return SlideEntry(tmp_path / "s.vms", 1.0)
+
+    for name, pixels in ("i.jpg", mucosa), ("m.jpg", mucosa[::8, ::8].copy()):
+        Image.fromarray(pixels).save(tmp_path / name, subsampling=0, restart_marker_rows=1)
+    assert client.result(start(client, vms("i.jpg"))[1]).slides[0].tile_count > 8
+    with pytest.raises(InputError, match="outside its folder"):
+        client.result(start(client, vms(f"{'../' * 20}{tmp_path}/i.jpg"))[1])
 
 
 def test_slides_that_do_not_belong_together_are_refused(client, slides, mucosa, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import struct
 import threading
 import zlib
@@ -74,6 +75,32 @@ def test_wrong_bytes_fail_the_checksum_and_can_be_sent_again(resumed, cases):
     assert cases.UploadFile(chunks(case_id, b"the true bytes")).complete
     # What is complete cannot be changed.
     assert cases.UploadFile(chunks(case_id, b"something else")).complete
+
+
+def test_wrong_bytes_from_an_earlier_stream_never_pass_as_complete(cases):
+    case_id = cases.CreateCase(declare(b"the true bytes")).id
+    cases.UploadFile(chunks(case_id, b"WRONG"))
+    assert "SHA-256" in status(cases.UploadFile, chunks(case_id, b"the true bytes"))[1]
+    assert cases.UploadFile(chunks(case_id, b"the true bytes")).complete
+
+
+def test_one_tenants_idle_calls_shut_out_no_other(deployment, client):
+    release = threading.Event()
+    with deployment.channel(tenant="greedy") as channel:
+        stub = CasesServiceStub(channel)
+        idle = [stub.UploadFile.future(iter(release.wait, True)) for _ in range(260)]
+        try:
+            refused = wait_until(lambda: [call for call in idle if call.done()], 30, "a refusal")
+            assert "256 calls for a tenant" in refused[0].details()
+            assert [model.name for model in client.models()] == ["default"]
+        finally:
+            release.set()
+
+
+def test_work_goes_on_after_the_scratch_folder_is_cleaned_away(deployment, client, slides):
+    for folder in deployment.folder.glob("scratch/villus-scratch-*"):
+        shutil.rmtree(folder)
+    assert client.result(start(client, slides["ee"])[1]).label == "ee"
 
 
 def test_more_bytes_than_declared_are_refused(cases):

@@ -3,14 +3,18 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from time import sleep
 
+import kafka
 import pytest
 from google.rpc import code_pb2
 
 from tests.service.support import FaultySlide, start
 from tests.stack.processes import wait_until
 from villus.core.errors import UnavailableError
+from villus.runtime.bus import Topic
+from villus.runtime.kafka_bus import KafkaBus
 
 STAGES = ["tiling", "inference"]
 
@@ -89,6 +93,16 @@ def test_jobs_that_wait_during_a_rebalance_are_not_passed_over(own_deployment, s
         stack.start()
         wait_until(lambda: "took 1 partitions" in stack.services["tiling"].log(), 60, "a rebalance")
         held.mend()
+        assert wait_until(lambda: all(client.operation(name).done for name in names), 60, "all")
+
+
+def test_partitions_that_are_added_later_are_read(own_deployment, slides):
+    stack = own_deployment("stack", kafka_partitions=1).start()
+    bus = KafkaBus(stack.parsed)
+    with closing(kafka.KafkaAdminClient(**bus.connection())) as admin:
+        admin.create_partitions({bus.name_of(topic): 4 for topic in (Topic.TILING, Topic.EVENTS)})
+    with stack.client() as client:
+        names = [start(client, slides["ee"])[1] for _ in range(4)]
         assert wait_until(lambda: all(client.operation(name).done for name in names), 60, "all")
 
 

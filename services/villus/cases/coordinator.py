@@ -64,7 +64,7 @@ class Coordinator:
             self._publish(Topic.EVENTS, operation.job(event=jobs_pb2.EVENT_KIND_CANCEL))
         elif not unended:
             self._conclude(operation)
-        elif kind == jobs_pb2.EVENT_KIND_DISPATCH:
+        elif kind == jobs_pb2.EVENT_KIND_DISPATCH and not self.store.get(operation.pending_key):
             for index in unended:
                 tiled = tiled_name(index) in contents
                 self._publish(Topic.INFERENCE if tiled else Topic.TILING, operation.job(index))

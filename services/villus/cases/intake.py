@@ -36,13 +36,18 @@ def create_case(
     stored = StoredCase(store, tenant, derive_id("case", tenant, request_id))
     if stored.is_erased():
         raise ConflictError("this request id's case was erased. Send a new one, such as a UUID")
-    case.id = stored.id
-    case.create_time.GetCurrentTime()
-    case = Case.FromString(write_once(store, stored.folder, case.SerializeToString(), meaning))
-    if _meaning(case) != meaning:
+    if not (created := read_record(store, f"{stored.folder}/record", Case)):
+        case.id = stored.id
+        case.create_time.GetCurrentTime()
+        # First, so that no case is ever stored where nobody could find it to erase it.
+        stored.add_to_index(case)
+        created = Case.FromString(
+            write_once(store, stored.folder, case.SerializeToString(), meaning)
+        )
+        stored.check_after_writing([])
+    if _meaning(created) != meaning:
         raise ConflictError(_REUSED)
-    stored.put(stored.index_key(case), b"")
-    return case
+    return created
 
 
 def accept_analysis(
@@ -57,7 +62,8 @@ def accept_analysis(
         check_uploaded(stored, case)
         registry = Registry(store, tenant)
         digest = registry.digest_of(model)
-        if any(itertools.islice(store.list(f"{PENDING}{tenant}/"), max_queued - 1, max_queued)):
+        queued = (one for one in store.list(f"{PENDING}{tenant}/") if operation_id not in one.key)
+        if any(itertools.islice(queued, max_queued - 1, max_queued)):
             raise OverLimitError(
                 f"the tenant has {max_queued} analyses queued, which is the limit. "
                 "Try again when some have ended"

@@ -30,13 +30,11 @@ def current_operation(stored: StoredOperation) -> Operation:
 def final_operation(
     stored: StoredOperation, ending: CaseResult | VillusError, artifacts: Sequence[str] = ()
 ) -> Operation:
+    slides = [SlideProgress(stage=pb.STAGE_DONE)] * stored.record.slide_count
+    operation = _operation(stored, slides, artifacts)
     if isinstance(ending, VillusError):
-        slides = [SlideProgress(stage=pb.STAGE_FAILED)] * stored.record.slide_count
-        operation = _operation(stored, slides, artifacts)
         operation.error.CopyFrom(status_of(ending))
     else:
-        stages = (pb.STAGE_FAILED if slide.failure else pb.STAGE_DONE for slide in ending.slides)
-        operation = _operation(stored, [SlideProgress(stage=stage) for stage in stages], artifacts)
         # A large case's tiles would pass the 4 MB that gRPC clients take by default.
         brief = CaseResult()
         brief.CopyFrom(ending)

@@ -17,6 +17,7 @@ from villus.runtime.auth import Role, authorise
 from villus.runtime.bus import Topic
 from villus.runtime.files import StoredFile
 from villus.runtime.host import Host
+from villus.runtime.quota import Quota
 from villus.runtime.records import CANCELLED, OUTCOME, StoredCase, StoredOperation
 from villus.v1 import cases_service_pb2 as pb
 from villus.v1 import cases_service_pb2_grpc, jobs_pb2
@@ -24,6 +25,8 @@ from villus.v1 import cases_service_pb2_grpc, jobs_pb2
 Context = grpc.ServicerContext
 
 _EVENTS_AT_ONCE = 4
+# Each holds about 50 MB.
+_UPLOADS_AT_ONCE = 16
 _CHUNK_BYTES = 2**20
 _LONGEST_WAIT_S = 3600
 
@@ -47,6 +50,7 @@ def attach(host: Host) -> None:
 class _Servicer:
     def __init__(self, host: Host, watchers: Watchers) -> None:
         self._host, self._store, self._watchers = host, host.store, watchers
+        self._uploads = Quota(_UPLOADS_AT_ONCE, "uploads for a tenant")
 
     def _case(self, case_id: str, role: Role | None = None) -> StoredCase:
         return StoredCase(self._store, authorise(role), case_id)
@@ -79,9 +83,11 @@ class CasesService(_Servicer, cases_service_pb2_grpc.CasesServiceServicer):
     def UploadFile(
         self, request_iterator: Iterator[pb.UploadFileRequest], context: Context
     ) -> pb.Upload:
+        tenant = authorise(Role.SUBMIT)
         first = next(request_iterator, pb.UploadFileRequest())
         chunks = (request.data for request in itertools.chain([first], request_iterator))
-        return self._file(first.file).write(first.offset, chunks)
+        with self._uploads.take(tenant):
+            return self._file(first.file).write(first.offset, chunks)
 
     def AnalyzeCase(self, request: pb.AnalyzeCaseRequest, context: Context) -> Operation:
         case, limit = self._case(request.case_id, Role.SUBMIT), self._host.settings

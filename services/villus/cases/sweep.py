@@ -1,6 +1,7 @@
 """Catches what a crash or an outage left undone: unsent work, and stragglers of an erasure."""
 
 import time
+from contextlib import suppress
 
 from villus.core.errors import NotFoundError
 from villus.runtime.bus import Bus, Topic
@@ -19,12 +20,14 @@ def resend_unfinished(store: ObjectStore, bus: Bus, unsent_s: float, sent_s: flo
         if _age_s(marker) < (sent_s if marker.size else unsent_s):
             continue
         tenant, _, operation_id = marker.key.removeprefix(PENDING).split("/")
-        with log_scope(stage="sweep"):
+        with log_scope(stage="sweep"), suppress(NotFoundError):
             try:
                 operation = StoredOperation.find(store, tenant, operation_id)
             except NotFoundError:  # Its acceptance is under way, or was cut short.
                 operation = None
             if operation and operation.pending_key == marker.key:
+                if marker.size:  # The coordinator sends only what is not marked as sent.
+                    operation.case.put(marker.key, b"")
                 bus.publish(Topic.EVENTS, operation.job(event=EVENT_KIND_DISPATCH))
                 log.info("resent")
             elif _age_s(marker) > _SETTLED_S:
@@ -36,7 +39,7 @@ def finish_erasures(store: ObjectStore) -> None:
         tenant, case_id = marker.key.removeprefix(ERASING).split("/")
         case = StoredCase(store, tenant, case_id)
         if case.is_erased():
-            case.purge()
+            case.purge(settled=_age_s(marker) > _SETTLED_S)
         if _age_s(marker) > _SETTLED_S:
             store.delete([marker.key])
 

@@ -21,6 +21,8 @@ def run(arguments: Namespace) -> None:
     settings = Settings.from_environment({"listen": arguments.listen, "data": arguments.data})
     if arguments.service and not settings.kafka_servers:
         raise InputError("a service on its own needs Kafka and S3. Set VILLUS_KAFKA_SERVERS")
+    if settings.s3_url and not settings.kafka_servers:
+        raise InputError("servers on S3 agree on outcomes through Kafka. Set VILLUS_KAFKA_SERVERS")
     model = load_model(arguments.model) if arguments.model else None
     start_logging()
     if model:

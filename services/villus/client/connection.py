@@ -1,5 +1,6 @@
 """A channel to a server, and calls over it that outlast passing faults."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,7 +53,9 @@ class Connection:
     def metadata(self) -> tuple[tuple[str, str], ...]:
         if not (file := self._credentials.token_file):
             return ()
-        return (("authorization", f"Bearer {_read(file).decode(errors='replace').strip()}"),)
+        if not re.fullmatch(rb"[!-~]+", token := _read(file).strip()):
+            raise InputError("a token file must hold the token alone, on one line", file)
+        return (("authorization", f"Bearer {token.decode()}"),)
 
     def persist(self, call: Callable[[], Result], progressed: Callable[[], object] = int) -> Result:
         """Repeats a call while the server is unavailable, and raises Villus's own errors.

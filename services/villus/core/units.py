@@ -84,9 +84,11 @@ class Geometry:
     tile: Size = Size(1360, 1024)  # noqa: RUF009 (a tuple is immutable)
 
     def __post_init__(self) -> None:
-        check_mpp(self.mpp, "--target-mpp")
+        check_mpp(self.mpp, "the tiles' scale (--target-mpp)")
         if not all(32 <= side <= MAX_TILE_PX for side in self.tile):
-            raise InputError(f"each side of --tile must be from 32 to {MAX_TILE_PX} pixels")
+            raise InputError(
+                f"each side of a tile (--tile) must be from 32 to {MAX_TILE_PX} pixels"
+            )
 
 
 def check_mpp(mpp: float, setting: str) -> None:

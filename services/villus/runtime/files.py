@@ -1,15 +1,15 @@
 """A case's uploaded files, kept as parts so that any replica can go on with an upload."""
 
 import hashlib
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from villus.core.cohort import SlideEntry
-from villus.core.errors import InputError, NotFoundError, NotReadyError, VillusError
+from villus.core.errors import InputError, NotFoundError, NotReadyError
 from villus.core.parallel import map_ahead
 from villus.runtime.records import StoredCase
+from villus.runtime.scratch import Scratch
 from villus.v1.cases_service_pb2 import Case, Slide, Upload
 
 _PART_BYTES = 16 * 2**20
@@ -35,14 +35,15 @@ class StoredFile:
             return state
         if not 0 <= offset <= state.stored_bytes:
             raise NotReadyError(f"the upload must go on from byte {state.stored_bytes} or before")
-        checksum, end = hashlib.sha256(), offset
-        parts = self._gather(offset, chunks)
-        for start, part in map_ahead(self._put_part, parts, _PARTS_AT_ONCE):
+        checksum, end, written = hashlib.sha256(), offset, []
+        parts = self._gather(offset, filter(None, chunks))
+        for key, part in map_ahead(self._put_part, parts, _PARTS_AT_ONCE):
             checksum.update(part)
-            end = start + len(part)
+            end += len(part)
+            written.append(key)
         if end < self._declared.size_bytes:
             return self.state()
-        if offset:
+        if written != [key for key, _, _ in self._chain()]:  # Earlier streams left parts too.
             checksum = hashlib.sha256()
             for part in self._read():
                 checksum.update(part)
@@ -59,7 +60,7 @@ class StoredFile:
                 file.write(part)
         if checksum.hexdigest() != self._declared.sha256:
             self._case.read()  # An erasure also takes parts away.
-            raise VillusError("a stored file no longer matches its checksum. Submit it again")
+            raise InputError("a stored file no longer matches its checksum. Submit a new case")
 
     def _gather(self, start: int, chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
         held: list[bytes] = []
@@ -77,10 +78,11 @@ class StoredFile:
         if end > start:
             yield start, b"".join(held)
 
-    def _put_part(self, part: tuple[int, bytes]) -> tuple[int, bytes]:
+    def _put_part(self, part: tuple[int, bytes]) -> tuple[str, bytes]:
         start, content = part
-        self._case.put(f"{self._parts}{start:015d}-{start + len(content):015d}", content)
-        return part
+        key = f"{self._parts}{start:015d}-{start + len(content):015d}"
+        self._case.put(key, content)
+        return key, content
 
     def _finish(self, sha256: str) -> Upload:
         if sha256 == self._declared.sha256:
@@ -125,14 +127,15 @@ def check_uploaded(stored: StoredCase, case: Case) -> None:
 
 
 @contextmanager
-def local_slide(case: StoredCase, slide_index: int, scratch: Path) -> Iterator[SlideEntry]:
+def local_slide(case: StoredCase, slide_index: int, scratch: Scratch) -> Iterator[SlideEntry]:
     """A copy on disk, as the decoders need, for the length of one job."""
     slide = case.slide(slide_index)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+    with scratch.new_folder() as folder:
         for file_index, file in enumerate(slide.files):
-            StoredFile(case, slide, slide_index, file_index).copy_to(Path(folder, file.name))
+            with scratch.passing():
+                StoredFile(case, slide, slide_index, file_index).copy_to(folder / file.name)
         yield SlideEntry(
-            Path(folder, slide.files[0].name),
+            folder / slide.files[0].name,
             mpp=slide.mpp if slide.HasField("mpp") else None,
             fallback_mpp=slide.fallback_mpp if slide.HasField("fallback_mpp") else None,
         )

@@ -1,6 +1,5 @@
 """One server process: a gRPC port, metrics, and the workers of the services attached to it."""
 
-import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -20,12 +19,12 @@ from villus.runtime.decoders import Decoders
 from villus.runtime.interceptor import CallInterceptor
 from villus.runtime.logs import log
 from villus.runtime.patience import PatientStore, patiently
-from villus.runtime.scratch import claim_scratch, clear_abandoned
+from villus.runtime.scratch import Scratch, clear_abandoned
 from villus.runtime.settings import Settings
 from villus.runtime.store import FolderStore, ObjectStore
 from villus.runtime.worker import Stage, Worker
 
-MAX_CALLS = 256
+MAX_CALLS = 1024
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     # Otherwise a second server would silently share the port.
@@ -54,7 +53,7 @@ class Host:
             self.store.take_ownership()
         self.patient_store: ObjectStore = PatientStore(self.store)
         self.bus = _open_bus(settings)
-        self.scratch = claim_scratch(settings.scratch)
+        self.scratch = Scratch(settings.scratch)
         self.decoders = Decoders(settings.decoder_timeout_s)
         self._health = health.HealthServicer()
         self._services = [health.SERVICE_NAME, reflection.SERVICE_NAME]
@@ -69,7 +68,7 @@ class Host:
         self._in_background(partial(self.bus.consume, topic, handle, slots, self.stopping))
 
     def run_stage(self, stage: Stage) -> None:
-        worker = Worker(stage, self.patient_store, self.bus, self.settings.max_tries)
+        worker = Worker(stage, self.patient_store, self.bus, self.settings)
         self.consume(stage.topic, worker.handle, self.settings.jobs_at_once)
 
     def every_sweep(self, work: Callable[[], None]) -> None:
@@ -110,7 +109,7 @@ class Host:
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
         calls_ended.wait()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.remove()
         log.info("drained")
 
     def _in_background(self, work: Callable[[], None]) -> None:

@@ -13,7 +13,10 @@ from villus.core.statuses import status_of
 from villus.runtime import metrics
 from villus.runtime.auth import Authenticator, current_caller
 from villus.runtime.logs import audit_log, log, log_scope, note
+from villus.runtime.quota import Quota
 
+MAX_TENANT_CALLS = 256
+"""Well under a server's threads, so that one tenant shuts out neither others nor the probes."""
 # Probes carry no token.
 _OPEN = "/grpc.health.v1.Health/"
 
@@ -21,6 +24,7 @@ _OPEN = "/grpc.health.v1.Health/"
 class CallInterceptor(grpc.ServerInterceptor):
     def __init__(self, authenticate: Authenticator) -> None:
         self._authenticate = authenticate
+        self._calls = Quota(MAX_TENANT_CALLS, "calls for a tenant")
 
     def intercept_service(
         self, continuation: Callable[[Any], Any], handler_call_details: grpc.HandlerCallDetails
@@ -55,7 +59,8 @@ class CallInterceptor(grpc.ServerInterceptor):
             try:
                 current_caller.set(caller := self._authenticate(context))
                 note(subject=caller.subject, tenant=caller.tenant)
-                yield
+                with self._calls.take(caller.tenant):
+                    yield
                 code = "OK"
             except grpc.RpcError:  # The client went away in mid-stream.
                 raise

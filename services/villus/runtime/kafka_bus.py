@@ -1,29 +1,24 @@
 """The job bus of a cluster: Apache Kafka."""
 
-import queue
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from typing import Any
 
 import kafka
-from google.protobuf.message import DecodeError
 from kafka.errors import KafkaError, TopicAlreadyExistsError
-from kafka.structs import OffsetAndMetadata, TopicPartition
+from kafka.structs import TopicPartition
 
 from villus.core.backoff import backoff_s
 from villus.core.errors import UnavailableError
 from villus.runtime import metrics
 from villus.runtime.bus import Handler, Lanes, Topic, key_of
+from villus.runtime.kafka_subscription import WAIT_MS, Subscription
 from villus.runtime.logs import log
 from villus.runtime.settings import Settings
 from villus.v1.jobs_pb2 import Job
 
-_WAIT_MS = 3000
-_POLL_MS = 200
-_LAG_INTERVAL_S = 5
 _DEAD_LETTER_DAYS = 90
 
 
@@ -54,7 +49,7 @@ class KafkaBus:
                 sent = producer.send(
                     self.name_of(topic), job.SerializeToString(), key_of(topic, job).encode()
                 )
-                sent.get(timeout=_WAIT_MS / 1000)
+                sent.get(timeout=WAIT_MS / 1000)
             except KafkaError:
                 self._discard(producer)
                 raise
@@ -65,7 +60,8 @@ class KafkaBus:
             try:
                 with closing(self.open_consumer(topic)) as consumer:
                     failures = 0
-                    _Subscription(consumer, topic, lanes, handle).run(self.name_of(topic))
+                    session_s = self._settings.kafka_session_timeout_s
+                    Subscription(consumer, topic, lanes, handle, session_s).run(self.name_of(topic))
             except Exception:  # Whatever broke this consumer, the work must go on with another.
                 failures += 1
                 log.warning("the Kafka consumer failed and starts again", exc_info=True)
@@ -79,7 +75,7 @@ class KafkaBus:
             consumer.assign([partition])
             end = consumer.end_offsets([partition])[partition]
             while consumer.position(partition) < end:
-                for record in consumer.poll(_WAIT_MS, max_records=1).get(partition, []):
+                for record in consumer.poll(WAIT_MS, max_records=1).get(partition, []):
                     yield Job.FromString(record.value)
                     if consume:
                         consumer.commit()
@@ -97,6 +93,7 @@ class KafkaBus:
             request_timeout_ms=session_ms + 10_000,
             max_poll_interval_ms=int(1000 * self._settings.kafka_max_poll_interval_s),
             max_poll_records=32,
+            metadata_max_age_ms=session_ms,  # How soon added partitions are read.
         )
 
     def connection(self) -> dict[str, object]:
@@ -106,7 +103,7 @@ class KafkaBus:
             "bootstrap_servers": [one.strip() for one in settings.kafka_servers.split(",")],
             "security_protocol": "SSL" if settings.kafka_tls else "PLAINTEXT",
             "ssl_cafile": settings.kafka_ca_file and str(settings.kafka_ca_file),
-            "bootstrap_timeout_ms": _WAIT_MS,
+            "bootstrap_timeout_ms": WAIT_MS,
             "reconnect_backoff_max_ms": 2000,
         }
         if settings.kafka_username:
@@ -119,14 +116,14 @@ class KafkaBus:
         return options
 
     def _open_producer(self) -> Any:
-        if not self._replacing.acquire(timeout=_WAIT_MS / 1000):
+        if not self._replacing.acquire(timeout=WAIT_MS / 1000):
             raise UnavailableError("Kafka is unavailable. Try again")
         try:
             self._producer = self._producer or kafka.KafkaProducer(
                 **self.connection(),
-                max_block_ms=_WAIT_MS,
-                request_timeout_ms=2 * _WAIT_MS,
-                delivery_timeout_ms=3 * _WAIT_MS,
+                max_block_ms=WAIT_MS,
+                request_timeout_ms=2 * WAIT_MS,
+                delivery_timeout_ms=3 * WAIT_MS,
                 allow_auto_create_topics=False,
             )
             return self._producer
@@ -141,71 +138,6 @@ class KafkaBus:
             self._producer = None
         # Closing waits until what it holds is sent or has expired, and cannot be cut short.
         threading.Thread(target=producer.close, daemon=True).start()
-
-
-class _Subscription(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
-    """Keeps polling while jobs run on other threads, so that a long job keeps its partition.
-
-    A partition is a lane, and its offset is committed only when its job is done.
-    """
-
-    def __init__(self, consumer: Any, topic: Topic, lanes: Lanes, handle: Handler) -> None:
-        self._consumer, self._topic, self._lanes, self._handle = consumer, topic, lanes, handle
-        self._done: queue.SimpleQueue[tuple[TopicPartition, int]] = queue.SimpleQueue()
-        self._uncommitted: dict[TopicPartition, OffsetAndMetadata] = {}
-        self._next_lag = 0.0
-
-    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        """Most come straight back, and kafka-python does not read their messages again."""
-
-    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
-        if assigned:
-            log.info("took %d partitions of %s", len(assigned), self._topic)
-
-    def run(self, topic_name: str) -> None:
-        self._consumer.subscribe([topic_name], listener=self)
-        while not self._lanes.has_stopped():
-            for partition, records in self._consumer.poll(_POLL_MS).items():
-                for record in records:
-                    self._lanes.add(partition, partial(self._run_one, partition, record))
-            self._commit()
-            assigned = self._consumer.assignment()
-            self._lanes.keep_only(assigned)
-            backed_up = assigned & self._lanes.backed_up()
-            self._consumer.pause(*backed_up)
-            self._consumer.resume(*(assigned - backed_up))
-            self._measure_lag(assigned)
-        self._commit()
-
-    def _run_one(self, partition: TopicPartition, record: Any) -> None:
-        try:
-            self._handle(Job.FromString(record.value or b""))
-        except DecodeError:
-            log.error("passed over a message that is no job")
-        finally:
-            self._done.put((partition, record.offset + 1))
-
-    def _commit(self) -> None:
-        while not self._done.empty():
-            partition, offset = self._done.get()
-            self._uncommitted[partition] = OffsetAndMetadata(offset)
-        mine = self._consumer.assignment() & self._uncommitted.keys()
-        if mine:
-            # It is tried again at the next poll. At worst a job repeats, which is harmless.
-            with suppress(KafkaError):
-                self._consumer.commit({one: self._uncommitted[one] for one in mine}, _WAIT_MS)
-                self._uncommitted.clear()
-
-    def _measure_lag(self, assigned: set[TopicPartition]) -> None:
-        if time.monotonic() < self._next_lag:
-            return
-        unread = 0
-        with suppress(KafkaError):
-            for partition, end in self._consumer.end_offsets(list(assigned), _WAIT_MS).items():
-                position = self._consumer.position(partition, _WAIT_MS)
-                unread += 0 if position is None else max(end - position, 0)
-            metrics.queue_lag.labels(self._topic).set(unread + self._lanes.unfinished())
-        self._next_lag = time.monotonic() + _LAG_INTERVAL_S
 
 
 @contextmanager

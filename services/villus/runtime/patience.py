@@ -1,6 +1,7 @@
 """Waits out passing faults."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -14,12 +15,15 @@ from villus.runtime.store import Entry, ObjectStore
 Result = TypeVar("Result")
 
 
-def patiently(cause: str, call: Callable[[], Result]) -> Result:
-    """Tries for as long as it takes, since giving up would lose an accepted job."""
+def patiently(cause: str, call: Callable[[], Result], seconds: float = math.inf) -> Result:
+    """By default it tries for as long as it takes, since giving up would lose an accepted job."""
+    deadline = time.monotonic() + seconds
     for failures in itertools.count(1):
         try:
             return call()
         except UnavailableError as error:
+            if time.monotonic() > deadline:
+                raise
             metrics.retries.labels(cause).inc()
             log.warning("%s", error)
             time.sleep(backoff_s(failures))

@@ -86,9 +86,22 @@ class StoredCase:
         age = 10**13 - case.create_time.ToMilliseconds()
         return f"{index_prefix(self.tenant)}{age:013d}-{self.id}"
 
+    def add_to_index(self, case: Case) -> None:
+        """Its folder notes the key first, so that erasure finds it."""
+        key = self.index_key(case)
+        self.store.put(f"{self.folder}/indexed/{key.rpartition('/')[2]}", b"")
+        self.put(key, b"")
+
     def operation_ids(self) -> list[str]:
+        """Not those whose acceptance was cut short."""
         prefix = f"{self.folder}/accepted/"
-        return [entry.key.removeprefix(prefix) for entry in self.store.list(prefix)]
+        ids = (entry.key.removeprefix(prefix) for entry in self.store.list(prefix))
+        return [one for one in ids if self._owner_of(one) == self.id]
+
+    def _owner_of(self, operation_id: str) -> str | None:
+        key = f"{operations_prefix(self.tenant)}{operation_id}/record"
+        record = read_record(self.store, key, OperationRecord)
+        return record.case_id if record else None
 
     def put(self, key: str, content: bytes) -> None:
         self.store.put(key, content)
@@ -111,18 +124,21 @@ class StoredCase:
         self.store.put(self._tombstone, b"")
         self.purge()
 
-    def purge(self) -> None:
+    def purge(self, *, settled: bool = False) -> None:
         """What lies outside the case's folder goes first, as only the folder leads to it."""
+        inside = [entry.key for entry in self.store.list(f"{self.folder}/")]
         outside = [entry.key for entry in self.store.list(f"{PENDING}{self.tenant}/{self.id}/")]
-        if case := read_record(self.store, f"{self.folder}/record", Case):
-            outside.append(self.index_key(case))
-        for operation_id in self.operation_ids():
-            folder = operations_prefix(self.tenant) + operation_id
-            record = read_record(self.store, f"{folder}/record", OperationRecord)
-            if record is None or record.case_id == self.id:
-                outside += [entry.key for entry in self.store.list(f"{folder}/")]
+        for key in [*inside]:
+            kind, _, name = key.removeprefix(f"{self.folder}/").partition("/")
+            if kind == "indexed":
+                outside.append(index_prefix(self.tenant) + name)
+            elif kind == "accepted" and (owner := self._owner_of(name)) in (None, self.id):
+                folder = f"{operations_prefix(self.tenant)}{name}/"
+                outside += [entry.key for entry in self.store.list(folder)]
+                if owner is None and not settled:  # Its record may yet be written.
+                    inside.remove(key)
         self.store.delete(outside)
-        self.store.delete([entry.key for entry in self.store.list(f"{self.folder}/")])
+        self.store.delete(inside)
 
 
 class StoredOperation:

@@ -1,6 +1,7 @@
 """A service's settings. Each is an environment variable: `s3_url` is VILLUS_S3_URL."""
 
 import os
+import ssl
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -91,6 +92,12 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid", hide_input_in_er
         ):
             if bool(getattr(self, first)) != bool(getattr(self, second)):
                 raise InputError(f"set both {PREFIX}{first.upper()} and {PREFIX}{second.upper()}")
+        for name in "client_ca_file", "oidc_ca_file", "s3_ca_file", "kafka_ca_file":
+            try:
+                if file := getattr(self, name):
+                    ssl.create_default_context(cafile=file)
+            except OSError:
+                raise InputError(f"{PREFIX}{name.upper()} is no readable PEM certificate") from None
         if self.client_ca_file and self.oidc_issuer:
             raise InputError("set VILLUS_CLIENT_CA_FILE or VILLUS_OIDC_ISSUER, not both")
         if self.client_ca_file and not self.tls_cert_file:

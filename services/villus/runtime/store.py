@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ from villus.core.errors import InputError, UnavailableError
 
 ROOT = "v1"
 """Starts every key: the version of the layout and of the records in it."""
+
+# Longer than a write can take. After that, its writer is dead.
+_CLAIM_LASTS_S = 300
 
 
 class Entry(NamedTuple):
@@ -49,9 +53,12 @@ def write_once(store: ObjectStore, folder: str, content: bytes, meaning: bytes) 
         return existing
     claim = f"{folder}/claims/{hashlib.sha256(meaning).hexdigest()[:32]}"
     store.put(claim, b"")
-    if any(entry.key != claim for entry in store.list(f"{folder}/claims/")):
+    rivals = (entry for entry in store.list(f"{folder}/claims/") if entry.key != claim)
+    if any(time.time() - entry.modified < _CLAIM_LASTS_S for entry in rivals):
         store.delete([claim])
         raise UnavailableError("another request with this request id is under way. Try again")
+    if (existing := store.get(f"{folder}/record")) is not None:  # A twin got there meanwhile.
+        return existing
     store.put(f"{folder}/record", content)
     return content
 

@@ -1,8 +1,9 @@
 """What every stage does around its work: skip what is done, count tries, and pass the job on."""
 
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -15,6 +16,7 @@ from villus.runtime.bus import Bus, Topic
 from villus.runtime.logs import log, log_scope
 from villus.runtime.patience import patiently
 from villus.runtime.records import OUTCOME, StoredOperation, ended_name, progress_name
+from villus.runtime.settings import Settings
 from villus.runtime.store import ObjectStore
 from villus.v1.cases_service_pb2 import SlideProgress
 from villus.v1.jobs_pb2 import EVENT_KIND_SLIDE_ENDED, Job, SlideRecord
@@ -22,6 +24,8 @@ from villus.v1.result_pb2 import SlideResult
 
 _CHECK_INTERVAL_S = 1.0
 _LONGEST_WAIT_S = 5.0
+# For a full scratch disk, which may never have room for this slide.
+_PATIENCE_S = 300
 
 
 class Task:
@@ -53,12 +57,11 @@ class Stage:
     next_topic: Topic | None = None
 
 
-@dataclass(frozen=True)
 class Worker:
-    stage: Stage
-    store: ObjectStore
-    bus: Bus
-    max_tries: int
+    def __init__(self, stage: Stage, store: ObjectStore, bus: Bus, settings: Settings) -> None:
+        self.stage, self.store, self.bus = stage, store, bus
+        self.max_tries, self._slot_count = settings.max_tries, settings.jobs_at_once
+        self._slots, self._taking_slots = threading.Semaphore(self._slot_count), threading.Lock()
 
     def handle(self, job: Job) -> None:
         time.sleep(
@@ -67,33 +70,48 @@ class Worker:
         # It is not found if it was erased or cancelled, before the work or during it.
         with log_scope(stage=self.stage.topic, slide=job.slide_index), suppress(NotFoundError):
             operation = StoredOperation.find(self.store, job.tenant, job.operation_id)
-            self._advance(Task(operation, job.slide_index))
+            self._advance(Task(operation, job.slide_index), is_retry=job.HasField("not_before"))
 
-    def _advance(self, task: Task) -> None:
+    def _advance(self, task: Task, *, is_retry: bool) -> None:
         operation, index = task.operation, task.slide_index
         output, ended = self.stage.output_name(index), ended_name(index)
         contents = operation.contents()
         if OUTCOME in contents:
             return
         if not contents & {output, ended}:
-            contents |= self._try(task, contents)
+            tries = 1 + sum(name.startswith(self._try_name(task)) for name in contents)
+            # A job that keeps dying with its process runs alone, so that only the killer fails.
+            with self._room(alone=tries > 2 and not is_retry):
+                contents |= self._try(task, tries)
         if ended in contents:
             self._publish(Topic.EVENTS, operation.job(index, EVENT_KIND_SLIDE_ENDED))
         elif output in contents and self.stage.next_topic:
             self._publish(self.stage.next_topic, operation.job(index))
 
-    def _try(self, task: Task, contents: set[str]) -> set[str]:
+    @contextmanager
+    def _room(self, *, alone: bool) -> Iterator[None]:
+        count = self._slot_count if alone else 1
+        with self._taking_slots:
+            for _ in range(count):
+                self._slots.acquire()
+        try:
+            yield
+        finally:
+            self._slots.release(count)
+
+    def _try_name(self, task: Task) -> str:
+        return f"slide-{task.slide_index}-{self.stage.topic}-try-"
+
+    def _try(self, task: Task, tries: int) -> set[str]:
         """Gives the name of what it stored, if anything."""
-        # Tries are counted before the work, so that one that kills the process counts too.
-        counter = f"slide-{task.slide_index}-{self.stage.topic}-try-"
-        tries = 1 + sum(name.startswith(counter) for name in contents)
         if tries > self.max_tries:
             return self._give_up(task, "its worker kept stopping")
-        task.operation.put(f"{counter}{tries}", b"")
+        # Tries are counted before the work, so that one that kills the process counts too.
+        task.operation.put(f"{self._try_name(task)}{tries}", b"")
         log.info("began try %d", tries)
         try:
             with metrics.stage_seconds.labels(self.stage.topic).time():
-                record = self.stage.work(task)
+                record = patiently("worker", lambda: self.stage.work(task), _PATIENCE_S)
         except NotFoundError:
             raise
         except InputError as error:
@@ -121,7 +139,7 @@ class Worker:
         self._publish(Topic.DEAD_LETTERS, job)
         problem = (
             f"{self.stage.topic} gave up after {self.max_tries} tries: {cause}. "
-            "Export the slide again, or ask the operator to replay it"
+            "Ask the operator why, and then analyse the case again"
         )
         return self._fail(task, problem, dead_letter=True)
 

@@ -1,18 +1,18 @@
 """The tiling service."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
 
 import grpc
 
-from villus.core.errors import CancelledError, OverLimitError
+from villus.core.errors import CancelledError
 from villus.core.messages import geometry_of
 from villus.core.units import Geometry
 from villus.runtime.auth import authorise
 from villus.runtime.bus import Topic
 from villus.runtime.files import local_slide
 from villus.runtime.host import Host
+from villus.runtime.quota import Quota
 from villus.runtime.records import StoredCase, tiled_name
 from villus.runtime.worker import Stage, Task
 from villus.tiling.jobs import preload, tile_file
@@ -32,7 +32,7 @@ def attach(host: Host) -> None:
 class TilingService(tiling_service_pb2_grpc.TilingServiceServicer):
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._inspections = threading.Semaphore(host.settings.jobs_at_once)
+        self._inspections = Quota(host.settings.jobs_at_once, "inspections")
 
     def run_job(self, task: Task) -> TiledRecord:
         geometry = geometry_of(task.operation.record.geometry)
@@ -48,12 +48,8 @@ class TilingService(tiling_service_pb2_grpc.TilingServiceServicer):
             if not context.is_active():
                 raise CancelledError("the caller went away")
 
-        if not self._inspections.acquire(blocking=False):
-            raise OverLimitError("this server is inspecting all the slides that it may. Try again")
-        try:
+        with self._inspections.take():
             record = self._tile(case, request.slide_index, geometry, check_wanted)
-        finally:
-            self._inspections.release()
         case.read()  # It may have been erased meanwhile.
         return InspectSlideResponse(tiling=record.tiling, picture=record.picture)
 

@@ -19,12 +19,10 @@ class Stage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STAGE_TILING: _ClassVar[Stage]
     STAGE_INFERENCE: _ClassVar[Stage]
     STAGE_DONE: _ClassVar[Stage]
-    STAGE_FAILED: _ClassVar[Stage]
 STAGE_UNSPECIFIED: Stage
 STAGE_TILING: Stage
 STAGE_INFERENCE: Stage
 STAGE_DONE: Stage
-STAGE_FAILED: Stage
 
 class Case(_message.Message):
     __slots__ = ("id", "patient_ref", "accession_ref", "slides", "create_time", "operations")

@@ -1,6 +1,7 @@
 """Picks the reader for a file by its content."""
 
 import logging
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from villus.tiling.sources.tiff_layout import (
 from villus.tiling.sources.vendor import VendorSource
 
 _TIFF_STARTS = (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+")
+_NAMES_ANOTHER_FOLDER = re.compile(rb"[^=]*(FILE|MACROIMAGE)[^=]*=.*\.\.[/\\]", re.IGNORECASE)
 _LIBVIPS_CODECS: tuple[int, ...] = (
     COMPRESSION.NONE,
     COMPRESSION.LZW,
@@ -44,6 +46,8 @@ def open_source(path: Path) -> Source:
     start = _first_bytes(path)
     vendor = openslide.OpenSlide.detect_format(path)
     if vendor not in (None, "aperio", "generic-tiff"):
+        if vendor in ("hamamatsu", "mirax") and not start.startswith(_TIFF_STARTS):
+            _check_index(path if vendor == "hamamatsu" else path.with_suffix("") / "Slidedat.ini")
         return VendorSource(path)
     if start.startswith(_TIFF_STARTS):
         return _open_tiff(path)
@@ -62,6 +66,13 @@ def open_source(path: Path) -> Source:
         "the file's format is unknown. Give a slide that OpenSlide reads, OME-TIFF, DICOM, "
         "or a JPEG, PNG, TIFF or BMP photograph"
     )
+
+
+def _check_index(index: Path) -> None:
+    """OpenSlide would follow such a name to a file that the user never gave."""
+    with index.open("rb") as lines:
+        if any(_NAMES_ANOTHER_FOLDER.match(line) for line in lines):
+            raise InputError("its index names a file outside its folder. Export the slide again")
 
 
 def _first_bytes(path: Path) -> bytes:
