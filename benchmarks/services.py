@@ -56,7 +56,7 @@ def _batch(client, model, folder):
             client.result(name)
             client.download(name, "report.html")
 
-    seconds = median_seconds({"command": by_command, "stack": by_stack}, rounds=2)
+    seconds = median_seconds({"command": by_command, "stack": by_stack}, rounds=3)
     ratio = seconds["stack"] / seconds["command"]
     print(
         f"{len(_BATCH)} slides: command {seconds['command']:.1f} s, "

@@ -16,7 +16,10 @@ from villus.v1.result_pb2 import CaseResult
 
 ARTIFACTS = "artifacts/"
 # How soon a watcher sees progress, or an end that another replica wrote.
-_POLL_S = 0.5
+_POLL_S = 0.25
+_SLOWEST_POLL_S = 2.0
+# A watcher waits this share of its age, so short jobs are seen soon and long ones cost little.
+_POLL_SHARE = 0.1
 
 
 def current_operation(stored: StoredOperation) -> Operation:
@@ -91,6 +94,7 @@ class Watchers:
     ) -> Iterator[Operation]:
         """Yields each new state, until it is done, the time is up or `go_on` says no."""
         bell, last, deadline = threading.Event(), None, time.monotonic() + seconds
+        start = time.monotonic()
         with self._lock:
             self._bells[stored.id].add(bell)
         try:
@@ -101,7 +105,8 @@ class Watchers:
                     yield (last := current)
                 if current.done or not go_on() or time.monotonic() >= deadline:
                     return
-                bell.wait(min(_POLL_S, deadline - time.monotonic()))
+                pause = min(_POLL_S + _POLL_SHARE * (time.monotonic() - start), _SLOWEST_POLL_S)
+                bell.wait(min(pause, deadline - time.monotonic()))
                 bell.clear()
         finally:
             with self._lock:

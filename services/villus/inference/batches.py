@@ -21,6 +21,8 @@ from villus.runtime.store import ObjectStore
 _CHUNK_PIXELS = 2 * 1360 * 1024
 _CHUNKS_AT_ONCE = 2
 _MODELS_KEPT = 4
+BATCHES_AT_ONCE = 2
+"""The second keeps the device busy while the first ends."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +39,14 @@ class Chunk(NamedTuple):
 Submit = Callable[[Chunk], list[Prediction]]
 """Waits for a chunk's predictions, which may be computed together with others'."""
 
-_one_batch_at_a_time = threading.Lock()
+_running = threading.Semaphore(BATCHES_AT_ONCE)
 
 
 def run_batch(chunks: Sequence[Chunk]) -> list[list[Prediction]]:
     by_model: dict[LoadedModel, list[Pixels]] = defaultdict(list)
     for chunk in chunks:
         by_model[chunk.loaded] += chunk.tiles
-    with _one_batch_at_a_time:  # One already uses the whole device.
+    with _running:
         found = {key: iter([*key.engine.predict(tiles)]) for key, tiles in by_model.items()}
     for tiles in by_model.values():
         metrics.batch_tiles.observe(len(tiles))

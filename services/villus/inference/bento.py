@@ -15,7 +15,7 @@ import bentoml
 
 from villus.core.errors import InputError, UnavailableError
 from villus.inference import service
-from villus.inference.batches import Chunk, run_batch
+from villus.inference.batches import BATCHES_AT_ONCE, Chunk, run_batch
 from villus.inference.engine import Prediction
 from villus.runtime.host import Host
 from villus.runtime.logs import log, start_logging
@@ -30,6 +30,7 @@ _PATIENCE_S = 3600
 @bentoml.service(
     name="villus-inference",
     workers=1,
+    threads=BATCHES_AT_ONCE,
     http={"host": "127.0.0.1"},
     traffic={"timeout": _PATIENCE_S},
     logging={"access": {"enabled": False}},

@@ -1,5 +1,6 @@
 """Runs a model's exported graph through ONNX Runtime. This is the CPU path, without PyTorch."""
 
+import threading
 from collections.abc import Iterable, Iterator
 
 import onnxruntime
@@ -18,6 +19,7 @@ class OnnxEngine:
     def __init__(self, graph: bytes, cores: int | None = None) -> None:
         cores = cores or core_count()
         self._tiles_at_once = min(cores, _MAX_TILES_AT_ONCE)
+        self._running = threading.Semaphore(self._tiles_at_once)  # Callers share the limit.
         options = onnxruntime.SessionOptions()
         # The pool is shared, and each calling thread works beside it.
         options.intra_op_num_threads = cores - self._tiles_at_once + 1
@@ -31,5 +33,6 @@ class OnnxEngine:
         return map_ahead(self._predict_one, tiles, self._tiles_at_once)
 
     def _predict_one(self, tile: Pixels) -> Prediction:
-        probabilities, features = self._session.run(None, {"tiles": tile[None]})
+        with self._running:
+            probabilities, features = self._session.run(None, {"tiles": tile[None]})
         return Prediction(probabilities[0], features[0])

@@ -85,6 +85,8 @@ class _Child:
         self.pipe, theirs = Pipe()
         # It needs none of the credentials.
         environment = {k: v for k, v in os.environ.items() if not k.startswith(PREFIX)}
+        # Without these, glibc hands each tile's memory back and faults it in again.
+        environment |= {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "134217728"}
         environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         with theirs:
             self.process = subprocess.Popen(

@@ -93,6 +93,7 @@ class KafkaBus:
             request_timeout_ms=session_ms + 10_000,
             max_poll_interval_ms=int(1000 * self._settings.kafka_max_poll_interval_s),
             max_poll_records=32,
+            metrics_enabled=False,  # kafka-python's own, which nothing reads.
             metadata_max_age_ms=session_ms,  # How soon added partitions are read.
         )
 

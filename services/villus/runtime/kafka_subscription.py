@@ -20,7 +20,7 @@ from villus.v1.jobs_pb2 import Job
 
 WAIT_MS = 3000
 _POLL_MS = 200
-_LAG_INTERVAL_S = 2
+_LAG_INTERVAL_S = 5
 
 
 class Subscription(kafka.ConsumerRebalanceListener):  # type: ignore[misc]

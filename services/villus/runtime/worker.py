@@ -22,7 +22,7 @@ from villus.v1.cases_service_pb2 import SlideProgress
 from villus.v1.jobs_pb2 import EVENT_KIND_SLIDE_ENDED, Job, SlideRecord
 from villus.v1.result_pb2 import SlideResult
 
-_CHECK_INTERVAL_S = 1.0
+_CHECK_INTERVAL_S = 2.0
 _LONGEST_WAIT_S = 5.0
 # For a full scratch disk, which may never have room for this slide.
 _PATIENCE_S = 300
