@@ -10,7 +10,7 @@ def test_a_consumer_that_goes_deaf_is_replaced(own_deployment, monkeypatch):
     bus = KafkaBus(own_deployment("stack").parsed)
     bus.make_topics()
     deaf = bus.open_consumer(Topic.TILING)
-    monkeypatch.setattr(deaf._fetcher, "send_fetches", lambda: [])
+    monkeypatch.setattr(deaf._fetcher, "send_fetches", list)
     consumers = iter([deaf, bus.open_consumer(Topic.TILING)])
     monkeypatch.setattr(bus, "open_consumer", lambda topic: next(consumers))
     handled, stop = queue.SimpleQueue(), threading.Event()
