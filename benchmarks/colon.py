@@ -1,6 +1,5 @@
 """The paper's network on real colon photographs, beside colour alone on the same patients."""
 
-import tempfile
 import time
 
 import cv2
@@ -10,10 +9,14 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.common import DATA
+from benchmarks.common import CELIAC, DATA, LYMPHANGIECTASIA, SCRATCH
 from tests.support.commands import villus
+from tests.support.tiling import cut
 from villus.core.cohort import read_cohort
 from villus.core.folds import assign_folds
+from villus.core.model_files import NOVELTY, load_model
+from villus.inference.devices import open_engine
+from villus.inference.novelty import Novelty
 
 COHORT = DATA / "colon" / "cohort.csv"
 FOLDS = 5
@@ -22,10 +25,26 @@ FOLDS = 5
 def run():
     print(f"Colour alone: {colour_baseline():.1%} balanced accuracy by image", flush=True)
     geometry = "--target-mpp", 1.25, "--tile", "224x224", "--crop", 200
-    start = time.perf_counter()
-    with tempfile.TemporaryDirectory() as out:
-        trained = villus("train", COHORT, "--out", out, *geometry, "--epochs", 9, "--folds", FOLDS)
+    start, out = time.perf_counter(), SCRATCH / "colon-model"
+    trained = villus("train", COHORT, "--out", out, *geometry, "--epochs", 9, "--folds", FOLDS)
     print(trained.succeeded().out, f"{(time.perf_counter() - start) / 60:.1f} minutes")
+    _foreign_tissue(load_model(out))
+
+
+def _foreign_tissue(model):
+    """Other organs, whole and as single tiles, of which none should look familiar."""
+    engine, novelty = open_engine(model), Novelty.from_bytes(model.files[NOVELTY])
+    limit = model.card.scope.max_novelty
+    for path, mpp in (
+        (CELIAC, 0.5),
+        (LYMPHANGIECTASIA, None),
+        (DATA / "formats/detail.ome.tif", None),
+    ):
+        tiles = cut(path, mpp, model.geometry).tiles
+        features = np.stack([prediction.features for prediction in engine.predict(tiles)])
+        missed = sum(novelty.of_slide(one[None]) <= limit for one in features)
+        whole = "caught" if novelty.of_slide(features) > limit else "MISSED"
+        print(f"{path.name}: {whole} as a whole; {missed} of {len(tiles)} single tiles missed")
 
 
 def colour_baseline():

@@ -104,6 +104,9 @@ def test_an_indeterminate_case_leads_with_its_reasons(mucosa, model, open_report
 def test_ids_and_class_names_stay_text(model, cohort, open_report, tmp_path):
     trained = load_model(model)
     trained.card.classes[0] = HOSTILE
+    trained.card.validation.sensitivities[HOSTILE] = trained.card.validation.sensitivities.pop(
+        "celiac"
+    )
     files = {name: content for name, content in trained.files.items() if name != CARD}
     save_model(pack_model(trained.card, files), tmp_path / "model")
     (tmp_path / "in.tsv").write_text(f"case_id\tpath\n<b>\t{cohort.with_name('unseen.tiff')}\n")
