@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.stack.certificates import Authority
 from tests.stack.processes import Process, free_port, wait_until
 from tests.stack.servers import Kafka, Minio
+from tests.support.commands import VILLUS
 from villus.cli.arguments import SERVICES
 from villus.client import Client, Credentials
 from villus.client.connection import Connection
@@ -22,7 +23,6 @@ from villus.runtime.s3 import S3Store
 from villus.runtime.settings import PREFIX, Settings
 from villus.runtime.store import FolderStore
 
-VILLUS = Path(sys.executable).with_name("villus")
 TENANT = "north"
 
 

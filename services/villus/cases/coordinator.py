@@ -23,9 +23,9 @@ from villus.runtime.records import (
     CANCELLED,
     OUTCOME,
     StoredOperation,
-    derive_id,
     ended_name,
-    operations_prefix,
+    read_operation,
+    replay_id_of,
     tiled_name,
 )
 from villus.runtime.registry import Registry
@@ -101,8 +101,8 @@ class Coordinator:
 
     def _replay(self, failed: StoredOperation) -> None:
         """The failed operation keeps its outcome. Its dead letters all lead to one new one."""
-        replay_id = derive_id("replay", failed.id)
-        if self.store.get(f"{operations_prefix(failed.case.tenant)}{replay_id}/record") is None:
+        replay_id = replay_id_of(failed.id)
+        if read_operation(self.store, failed.case.tenant, replay_id) is None:
             record = OperationRecord()
             record.CopyFrom(failed.record)
             replay = record_operation(failed.case, replay_id, record)

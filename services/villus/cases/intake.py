@@ -13,6 +13,7 @@ from villus.runtime.records import (
     StoredOperation,
     derive_id,
     operations_prefix,
+    read_operation,
     read_record,
 )
 from villus.runtime.registry import DEFAULT_MODEL, Registry
@@ -57,8 +58,7 @@ def accept_analysis(
     _check_request_id(request_id)
     store, tenant, case = stored.store, stored.tenant, stored.read()
     operation_id = derive_id("operation", tenant, request_id)
-    key = f"{operations_prefix(tenant)}{operation_id}/record"
-    if not (record := read_record(store, key, OperationRecord)):
+    if not (record := read_operation(store, tenant, operation_id)):
         check_uploaded(stored, case)
         registry = Registry(store, tenant)
         digest = registry.digest_of(model)

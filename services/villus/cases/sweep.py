@@ -38,9 +38,10 @@ def finish_erasures(store: ObjectStore) -> None:
     for marker in [*store.list(ERASING)]:
         tenant, case_id = marker.key.removeprefix(ERASING).split("/")
         case = StoredCase(store, tenant, case_id)
+        settled = _age_s(marker) > _SETTLED_S
         if case.is_erased():
-            case.purge(settled=_age_s(marker) > _SETTLED_S)
-        if _age_s(marker) > _SETTLED_S:
+            case.purge(settled=settled)
+        if settled:
             store.delete([marker.key])
 
 

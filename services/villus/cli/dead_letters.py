@@ -7,7 +7,7 @@ from villus.cli.main import exit_code_of
 from villus.core.errors import InputError
 from villus.runtime.bus import Topic
 from villus.runtime.kafka_bus import KafkaBus
-from villus.runtime.records import derive_id
+from villus.runtime.records import replay_id_of
 from villus.runtime.settings import Settings
 from villus.v1.jobs_pb2 import EVENT_KIND_REPLAY
 
@@ -24,7 +24,7 @@ def run(*, replay: bool) -> None:
         if replay:
             job.event = EVENT_KIND_REPLAY
             bus.publish(Topic.EVENTS, job)
-            line += f" replayed as operations/{derive_id('replay', job.operation_id)}"
+            line += f" replayed as operations/{replay_id_of(job.operation_id)}"
         print(line)
 
 

@@ -36,6 +36,10 @@ def derive_id(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
+def replay_id_of(operation_id: str) -> str:
+    return derive_id("replay", operation_id)
+
+
 def _checked(identifier: str, missing: NotFoundError) -> str:
     if not re.fullmatch(r"[0-9a-f]{32}", identifier):
         raise missing
@@ -61,6 +65,10 @@ def index_prefix(tenant: str) -> str:
 
 def operations_prefix(tenant: str) -> str:
     return f"{tenant_prefix(tenant)}/operations/"
+
+
+def read_operation(store: ObjectStore, tenant: str, operation_id: str) -> OperationRecord | None:
+    return read_record(store, f"{operations_prefix(tenant)}{operation_id}/record", OperationRecord)
 
 
 class StoredCase:
@@ -99,8 +107,7 @@ class StoredCase:
         return [one for one in ids if self._owner_of(one) == self.id]
 
     def _owner_of(self, operation_id: str) -> str | None:
-        key = f"{operations_prefix(self.tenant)}{operation_id}/record"
-        record = read_record(self.store, key, OperationRecord)
+        record = read_operation(self.store, self.tenant, operation_id)
         return record.case_id if record else None
 
     def put(self, key: str, content: bytes) -> None:
@@ -153,8 +160,7 @@ class StoredOperation:
     def find(cls, store: ObjectStore, tenant: str, name: str) -> "StoredOperation":
         """Takes its name or its id."""
         operation_id = _checked(name.removeprefix("operations/"), _no_operation())
-        key = f"{operations_prefix(tenant)}{operation_id}/record"
-        if not (record := read_record(store, key, OperationRecord)):
+        if not (record := read_operation(store, tenant, operation_id)):
             raise _no_operation()
         operation = cls(StoredCase(store, tenant, record.case_id), operation_id, record)
         operation.check_not_erased()
