@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from villus.core.cohort import Case, Cohort, SlideEntry, read_cases, read_cohort
+from villus.core.cohort import Case, SlideEntry, read_cases, read_cohort
 from villus.core.errors import InputError
 
 HEADER = "path,patient_id,label"
@@ -40,7 +40,8 @@ def test_rows_are_grouped_into_cases(table, tmp_path):
     first = (SlideEntry(tmp_path / "a", 0.263, 2, "Lusaka"), SlideEntry(tmp_path / "c", None, 4))
     second = (SlideEntry(tmp_path / "b", None, 3, "Lusaka"),)
     cases = (Case("=1+1", first, "007", "normal"), Case("<b>", second, "007", "Celiac"))
-    assert read_cohort(path) == Cohort(path, cases, ("Celiac", "normal"))
+    cohort = read_cohort(path)
+    assert (cohort.path, cohort.cases, cohort.classes) == (path, cases, ("Celiac", "normal"))
 
 
 @pytest.mark.parametrize("header", [HEADER, f"{HEADER},case_id"])

@@ -13,7 +13,7 @@ from villus.core.metrics import chance_p_value, scores
 
 def cohort_of(diagnoses):
     cases = tuple(Case(str(n), (), *pair) for n, pair in enumerate(diagnoses))
-    return Cohort(Path("cohort.csv"), cases, tuple(sorted({case.label for case in cases})))
+    return Cohort(Path("cohort.csv"), cases, tuple(sorted({case.label for case in cases})), None)
 
 
 @given(st.lists(st.integers(2, 30), min_size=2, max_size=4), st.integers(2, 10), st.integers(0, 9))

@@ -14,7 +14,7 @@ from tests.stack.certificates import Authority
 from tests.stack.processes import Process, free_port, wait_until
 from tests.stack.servers import Kafka, Minio
 from tests.support.commands import VILLUS
-from villus.cli.arguments import SERVICES
+from villus.cli.arguments.serving import SERVICES
 from villus.client import Client, Credentials
 from villus.client.connection import Connection
 from villus.core.model_files import load_model

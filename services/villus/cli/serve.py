@@ -8,7 +8,7 @@ import threading
 from argparse import Namespace
 from typing import NoReturn
 
-from villus.cli.arguments import SERVICES
+from villus.cli.arguments.serving import SERVICES
 from villus.core.errors import InputError
 from villus.core.model_files import load_model
 from villus.runtime.host import Host, open_store

@@ -47,6 +47,8 @@ class Cohort:
     path: Path
     cases: tuple[Case, ...]
     classes: tuple[str, ...]
+    table: Table
+    """For its further columns. A slide's `row` is its row's `number`."""
 
 
 class _Record(NamedTuple):
@@ -71,7 +73,7 @@ def read_cohort(path: Path) -> Cohort:
             f"every row has the label {classes[0]!r}. Add cases of at least one other class", path
         )
     _refuse_missing_files(slides, table)
-    return Cohort(path, cases, classes)
+    return Cohort(path, cases, classes, table)
 
 
 def read_cases(path: Path) -> tuple[Case, ...]:

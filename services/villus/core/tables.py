@@ -41,6 +41,8 @@ class Table:
     path: Path
     rows: tuple[Row, ...]
     separator: str
+    headings: tuple[str, ...]
+    """As written, from left to right."""
 
     def text(self, row: Row, column: str) -> str:
         return self._cell(row, column).text
@@ -127,7 +129,8 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         Row(line.number, {columns[at]: cell for at, cell in line.cells.items() if at in columns})
         for line in lines
     )
-    return Table(path, tuple(rows), sheet.separator)
+    headings = tuple(header.cells[at].text for at in columns)
+    return Table(path, tuple(rows), sheet.separator, headings)
 
 
 def _normalise(heading: str) -> str:

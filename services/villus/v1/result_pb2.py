@@ -26,7 +26,7 @@ from villus.v1 import model_pb2 as villus_dot_v1_dot_model__pb2
 from villus.v1 import tiling_pb2 as villus_dot_v1_dot_tiling__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16villus/v1/result.proto\x12\tvillus.v1\x1a\x15villus/v1/model.proto\x1a\x16villus/v1/tiling.proto\">\n\x06Reason\x12#\n\x04\x63ode\x18\x01 \x01(\x0e\x32\x15.villus.v1.ReasonCode\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xd5\x02\n\nCaseResult\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12!\n\x06status\x18\x03 \x01(\x0e\x32\x11.villus.v1.Status\x12\r\n\x05label\x18\x04 \x01(\t\x12?\n\rprobabilities\x18\x05 \x03(\x0b\x32(.villus.v1.CaseResult.ProbabilitiesEntry\x12\"\n\x07reasons\x18\x06 \x03(\x0b\x32\x11.villus.v1.Reason\x12&\n\x06slides\x18\x07 \x03(\x0b\x32\x16.villus.v1.SlideResult\x12)\n\nprovenance\x18\x08 \x01(\x0b\x32\x15.villus.v1.Provenance\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x95\x02\n\x0bSlideResult\x12\x0f\n\x07\x66\x61ilure\x18\x01 \x01(\t\x12@\n\rprobabilities\x18\x02 \x03(\x0b\x32).villus.v1.SlideResult.ProbabilitiesEntry\x12\x12\n\ntile_count\x18\x03 \x01(\x05\x12!\n\x06tiling\x18\x04 \x01(\x0b\x32\x11.villus.v1.Tiling\x12$\n\x05tiles\x18\x05 \x03(\x0b\x32\x15.villus.v1.TileResult\x12\x14\n\x07novelty\x18\x06 \x01(\x01H\x00\x88\x01\x01\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_novelty\"\xa0\x01\n\nTileResult\x12\x1b\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0e.villus.v1.Box\x12?\n\rprobabilities\x18\x02 \x03(\x0b\x32(.villus.v1.TileResult.ProbabilitiesEntry\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x80\x01\n\nProvenance\x12\x16\n\x0evillus_version\x18\x01 \x01(\t\x12\x14\n\x0cmodel_digest\x18\x02 \x01(\t\x12#\n\x05model\x18\x03 \x01(\x0b\x32\x14.villus.v1.ModelCard\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07\x63reated\x18\x05 \x01(\t\"K\n\x0b\x42\x61tchResult\x12$\n\x05\x63\x61ses\x18\x01 \x03(\x0b\x32\x15.villus.v1.BatchEntry\x12\x16\n\x0e\x66ormat_version\x18\x02 \x01(\x05\"\x98\x02\n\nBatchEntry\x12\x0f\n\x07\x63\x61se_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\x12!\n\x06status\x18\x03 \x01(\x0e\x32\x11.villus.v1.Status\x12\r\n\x05label\x18\x04 \x01(\t\x12?\n\rprobabilities\x18\x05 \x03(\x0b\x32(.villus.v1.BatchEntry.ProbabilitiesEntry\x12\"\n\x07reasons\x18\x06 \x03(\x0b\x32\x11.villus.v1.Reason\x12\x0f\n\x07\x66\x61ilure\x18\x07 \x01(\t\x12\x0b\n\x03row\x18\x08 \x01(\x05\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*g\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11STATUS_CLASSIFIED\x10\x01\x12\x18\n\x14STATUS_INDETERMINATE\x10\x02\x12\x14\n\x10STATUS_NO_TISSUE\x10\x03*\xc6\x02\n\nReasonCode\x12\x1b\n\x17REASON_CODE_UNSPECIFIED\x10\x00\x12!\n\x1dREASON_CODE_MODEL_UNVALIDATED\x10\x01\x12 \n\x1cREASON_CODE_MODEL_CONFOUNDED\x10\x02\x12\x1f\n\x1bREASON_CODE_MODEL_SYNTHETIC\x10\x03\x12\x1c\n\x18REASON_CODE_SLIDE_FAILED\x10\x04\x12\x1f\n\x1bREASON_CODE_SLIDES_DISAGREE\x10\x05\x12!\n\x1dREASON_CODE_TOO_LITTLE_TISSUE\x10\x06\x12\x1c\n\x18REASON_CODE_POOR_QUALITY\x10\x07\x12\x1a\n\x16REASON_CODE_UNFAMILIAR\x10\x08\x12\x19\n\x15REASON_CODE_TOO_CLOSE\x10\tB\x0f\x42\x0bResultProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16villus/v1/result.proto\x12\tvillus.v1\x1a\x15villus/v1/model.proto\x1a\x16villus/v1/tiling.proto\">\n\x06Reason\x12#\n\x04\x63ode\x18\x01 \x01(\x0e\x32\x15.villus.v1.ReasonCode\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xd5\x02\n\nCaseResult\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12\x0f\n\x07\x63\x61se_id\x18\x02 \x01(\t\x12!\n\x06status\x18\x03 \x01(\x0e\x32\x11.villus.v1.Status\x12\r\n\x05label\x18\x04 \x01(\t\x12?\n\rprobabilities\x18\x05 \x03(\x0b\x32(.villus.v1.CaseResult.ProbabilitiesEntry\x12\"\n\x07reasons\x18\x06 \x03(\x0b\x32\x11.villus.v1.Reason\x12&\n\x06slides\x18\x07 \x03(\x0b\x32\x16.villus.v1.SlideResult\x12)\n\nprovenance\x18\x08 \x01(\x0b\x32\x15.villus.v1.Provenance\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x95\x02\n\x0bSlideResult\x12\x0f\n\x07\x66\x61ilure\x18\x01 \x01(\t\x12@\n\rprobabilities\x18\x02 \x03(\x0b\x32).villus.v1.SlideResult.ProbabilitiesEntry\x12\x12\n\ntile_count\x18\x03 \x01(\x05\x12!\n\x06tiling\x18\x04 \x01(\x0b\x32\x11.villus.v1.Tiling\x12$\n\x05tiles\x18\x05 \x03(\x0b\x32\x15.villus.v1.TileResult\x12\x14\n\x07novelty\x18\x06 \x01(\x01H\x00\x88\x01\x01\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_novelty\"\xc6\x01\n\nTileResult\x12\x1b\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0e.villus.v1.Box\x12?\n\rprobabilities\x18\x02 \x03(\x0b\x32(.villus.v1.TileResult.ProbabilitiesEntry\x12\x16\n\tattention\x18\x03 \x01(\x01H\x00\x88\x01\x01\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0c\n\n_attention\"\x80\x01\n\nProvenance\x12\x16\n\x0evillus_version\x18\x01 \x01(\t\x12\x14\n\x0cmodel_digest\x18\x02 \x01(\t\x12#\n\x05model\x18\x03 \x01(\x0b\x32\x14.villus.v1.ModelCard\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07\x63reated\x18\x05 \x01(\t\"K\n\x0b\x42\x61tchResult\x12$\n\x05\x63\x61ses\x18\x01 \x03(\x0b\x32\x15.villus.v1.BatchEntry\x12\x16\n\x0e\x66ormat_version\x18\x02 \x01(\x05\"\x98\x02\n\nBatchEntry\x12\x0f\n\x07\x63\x61se_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\x12!\n\x06status\x18\x03 \x01(\x0e\x32\x11.villus.v1.Status\x12\r\n\x05label\x18\x04 \x01(\t\x12?\n\rprobabilities\x18\x05 \x03(\x0b\x32(.villus.v1.BatchEntry.ProbabilitiesEntry\x12\"\n\x07reasons\x18\x06 \x03(\x0b\x32\x11.villus.v1.Reason\x12\x0f\n\x07\x66\x61ilure\x18\x07 \x01(\t\x12\x0b\n\x03row\x18\x08 \x01(\x05\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*g\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11STATUS_CLASSIFIED\x10\x01\x12\x18\n\x14STATUS_INDETERMINATE\x10\x02\x12\x14\n\x10STATUS_NO_TISSUE\x10\x03*\xc6\x02\n\nReasonCode\x12\x1b\n\x17REASON_CODE_UNSPECIFIED\x10\x00\x12!\n\x1dREASON_CODE_MODEL_UNVALIDATED\x10\x01\x12 \n\x1cREASON_CODE_MODEL_CONFOUNDED\x10\x02\x12\x1f\n\x1bREASON_CODE_MODEL_SYNTHETIC\x10\x03\x12\x1c\n\x18REASON_CODE_SLIDE_FAILED\x10\x04\x12\x1f\n\x1bREASON_CODE_SLIDES_DISAGREE\x10\x05\x12!\n\x1dREASON_CODE_TOO_LITTLE_TISSUE\x10\x06\x12\x1c\n\x18REASON_CODE_POOR_QUALITY\x10\x07\x12\x1a\n\x16REASON_CODE_UNFAMILIAR\x10\x08\x12\x19\n\x15REASON_CODE_TOO_CLOSE\x10\tB\x0f\x42\x0bResultProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,10 +42,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TILERESULT_PROBABILITIESENTRY']._serialized_options = b'8\001'
   _globals['_BATCHENTRY_PROBABILITIESENTRY']._loaded_options = None
   _globals['_BATCHENTRY_PROBABILITIESENTRY']._serialized_options = b'8\001'
-  _globals['_STATUS']._serialized_start=1426
-  _globals['_STATUS']._serialized_end=1529
-  _globals['_REASONCODE']._serialized_start=1532
-  _globals['_REASONCODE']._serialized_end=1858
+  _globals['_STATUS']._serialized_start=1464
+  _globals['_STATUS']._serialized_end=1567
+  _globals['_REASONCODE']._serialized_start=1570
+  _globals['_REASONCODE']._serialized_end=1896
   _globals['_REASON']._serialized_start=84
   _globals['_REASON']._serialized_end=146
   _globals['_CASERESULT']._serialized_start=149
@@ -57,15 +57,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SLIDERESULT_PROBABILITIESENTRY']._serialized_start=438
   _globals['_SLIDERESULT_PROBABILITIESENTRY']._serialized_end=490
   _globals['_TILERESULT']._serialized_start=773
-  _globals['_TILERESULT']._serialized_end=933
+  _globals['_TILERESULT']._serialized_end=971
   _globals['_TILERESULT_PROBABILITIESENTRY']._serialized_start=438
   _globals['_TILERESULT_PROBABILITIESENTRY']._serialized_end=490
-  _globals['_PROVENANCE']._serialized_start=936
-  _globals['_PROVENANCE']._serialized_end=1064
-  _globals['_BATCHRESULT']._serialized_start=1066
-  _globals['_BATCHRESULT']._serialized_end=1141
-  _globals['_BATCHENTRY']._serialized_start=1144
-  _globals['_BATCHENTRY']._serialized_end=1424
+  _globals['_PROVENANCE']._serialized_start=974
+  _globals['_PROVENANCE']._serialized_end=1102
+  _globals['_BATCHRESULT']._serialized_start=1104
+  _globals['_BATCHRESULT']._serialized_end=1179
+  _globals['_BATCHENTRY']._serialized_start=1182
+  _globals['_BATCHENTRY']._serialized_end=1462
   _globals['_BATCHENTRY_PROBABILITIESENTRY']._serialized_start=438
   _globals['_BATCHENTRY_PROBABILITIESENTRY']._serialized_end=490
 # @@protoc_insertion_point(module_scope)

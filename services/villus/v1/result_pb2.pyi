@@ -102,7 +102,7 @@ class SlideResult(_message.Message):
     def __init__(self, failure: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., tile_count: _Optional[int] = ..., tiling: _Optional[_Union[_tiling_pb2.Tiling, _Mapping]] = ..., tiles: _Optional[_Iterable[_Union[TileResult, _Mapping]]] = ..., novelty: _Optional[float] = ...) -> None: ...
 
 class TileResult(_message.Message):
-    __slots__ = ("box", "probabilities")
+    __slots__ = ("box", "probabilities", "attention")
     class ProbabilitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -112,9 +112,11 @@ class TileResult(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     BOX_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    ATTENTION_FIELD_NUMBER: _ClassVar[int]
     box: _tiling_pb2.Box
     probabilities: _containers.ScalarMap[str, float]
-    def __init__(self, box: _Optional[_Union[_tiling_pb2.Box, _Mapping]] = ..., probabilities: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    attention: float
+    def __init__(self, box: _Optional[_Union[_tiling_pb2.Box, _Mapping]] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., attention: _Optional[float] = ...) -> None: ...
 
 class Provenance(_message.Message):
     __slots__ = ("villus_version", "model_digest", "model", "device", "created")
