@@ -1,16 +1,12 @@
-"""A case's report: one HTML file with no script and nothing to fetch."""
+"""A case's report."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-
-import jinja2
 
 from villus.core.cover import TiledSlide
 from villus.core.messages import ranked
 from villus.reports import pictures
-from villus.reports.numbers import percent, probability
+from villus.reports.pages import render
 from villus.v1 import result_pb2, tiling_pb2
 from villus.v1.result_pb2 import CaseResult, SlideResult
 
@@ -53,32 +49,12 @@ def strongest_places(slide: SlideResult) -> list[int]:
 
 def case_report(result: CaseResult, slide_pictures: Sequence[SlidePictures]) -> bytes:
     card = result.provenance.model
-    page = _templates().get_template("case.html")
-    return page.render(
+    return render(
+        "case.html",
         result=result,
         card=card,
         slides=list(zip(result.slides, slide_pictures, strict=True)),
         colours=pictures.class_colours(card.classes),
-    ).encode()
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("villus.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(
-        jpeg=lambda content: "data:image/jpeg;base64," + base64.b64encode(content).decode(),
-        rgb=lambda colour: "rgb({},{},{})".format(*colour),
-        percent=percent,
-        probability=probability,
-        ranked=ranked,
-    )
-    templates.globals.update(
         pb=result_pb2,
         strongest_tiles=strongest_tiles,
         scale_bar_um=_scale_bar_um,
@@ -86,7 +62,6 @@ def _templates() -> jinja2.Environment:
         cover_colours=pictures.COVER_COLOURS,
         fate_styles=pictures.FATE_STYLES,
     )
-    return templates
 
 
 def _scale_bar_um(width_um: float) -> int:
