@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +44,10 @@ class Table:
     separator: str
     headings: tuple[str, ...]
     """As written, from left to right."""
+
+    def columns_like(self, pattern: str) -> list[str]:
+        """The headings whose letters and digits, in lower case, are all matched by `pattern`."""
+        return [name for name in self.headings if re.fullmatch(pattern, _letters(name))]
 
     def text(self, row: Row, column: str) -> str:
         return self._cell(row, column).text
@@ -133,8 +138,13 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     return Table(path, tuple(rows), sheet.separator, headings)
 
 
+@lru_cache(maxsize=4096)  # Called for every cell that is read.
 def _normalise(heading: str) -> str:
     return _WORD_BREAK.sub("", heading).casefold()
+
+
+def _letters(heading: str) -> str:
+    return "".join(filter(str.isalnum, heading)).casefold()
 
 
 def _headings(line: Line) -> list[str]:
