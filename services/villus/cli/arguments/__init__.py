@@ -3,10 +3,12 @@
 import argparse
 
 from villus import __version__
-from villus.cli.arguments import models, serving, slides, training
+from villus.cli.arguments import cohorts, models, serving, slides, training
 
 _COMMANDS = (
     ("tile", "find a slide's tissue and plan its tiles", slides.tile),
+    ("cohort", "check a cohort table and describe its patients", cohorts.cohort),
+    ("growth", "add WHO growth z-scores to a table of children", cohorts.growth),
     ("train", "train and validate a model on a cohort table", training.train),
     ("analyze", "classify a case and write its report", slides.analyze),
     ("serve", "serve the gRPC API", serving.serve),
