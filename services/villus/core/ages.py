@@ -35,16 +35,24 @@ def ages_in_months(table: Table) -> list[float | None]:
     return [age.months if age else None for age in read_ages(table)]
 
 
+def age_headings(table: Table) -> list[str]:
+    return [heading for _, spellings, _ in _UNITS for heading in _headings(table, spellings)]
+
+
 def read_ages(table: Table) -> list[Age | None]:
     """Each row's age from the finest column that has it. Its other age columns must agree."""
     columns = [
         AgeColumn(heading, unit, months, table.numbers(heading))
         for unit, spellings, months in _UNITS
-        for heading in table.columns_like(f"age(in)?({spellings})")
+        for heading in _headings(table, spellings)
     ]
     if not any(value is not None for column in columns for value in column.values):
         _refuse_bare_age(table)
     return [_age(table, row, place, columns) for place, row in enumerate(table.rows)]
+
+
+def _headings(table: Table, unit_spellings: str) -> list[str]:
+    return table.columns_like(f"age(in)?({unit_spellings})")
 
 
 def _refuse_bare_age(table: Table) -> None:

@@ -229,7 +229,8 @@ def _workbook_cell(stored: Any, formula: Any) -> Cell:
         return _error_cell(value)
     if isinstance(value, date | time | timedelta):
         cure = "Format the column as Text and type the value again"
-        return Cell(str(value), fault=f"the spreadsheet turned the cell into a date. {cure}")
+        shown = str(value).removesuffix(" 00:00:00")
+        return Cell(shown, fault=f"the spreadsheet turned the cell into a date. {cure}")
     if isinstance(value, bool):
         return Cell(str(value).upper())
     if isinstance(value, int | float):

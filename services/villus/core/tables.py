@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, SupportsIndex
 
 from villus.core.errors import InputError
 from villus.core.sheets import HEADER_SEARCH_ROWS, Cell, HeaderScore, Line, Sheet, open_sheets
 
 MAX_ROWS = 100_000
 
+_ROWS_NAMED = 10
+_BLANK = Cell()
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "-", "–", "—", ".", "?"}
 # A final hyphen is part of the name, as in the marker CD4-.
 _WORD_BREAK = re.compile(r"[\s_]|[-.](?=[\w\s])")
@@ -25,6 +27,16 @@ _TWO_WAY_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 def is_missing(text: str) -> bool:
     """Whether a cell is blank or says so. `None` and `0` are values."""
     return text.casefold() in _MISSING
+
+
+def name_rows(numbers: Iterable[int]) -> str:
+    """For a message, such as "rows 2, 5 and 9"."""
+    named = [str(number) for number in numbers]
+    if len(named) == 1:
+        return f"row {named[0]}"
+    if len(named) > _ROWS_NAMED:
+        named[_ROWS_NAMED:] = [f"{len(named) - _ROWS_NAMED} more"]
+    return f"rows {', '.join(named[:-1])} and {named[-1]}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,15 @@ class Table:
     def text(self, row: Row, column: str) -> str:
         return self._cell(row, column).text
 
+    def as_written(self, column: str) -> list[str]:
+        """For copying a column, so dates and errors such as #REF! pass as their text."""
+        name = _normalise(column)
+        cells = (row.cells.get(name, _BLANK) for row in self.rows)
+        # Reading refuses a formula with no saved value, which would be copied as a blank.
+        return [
+            cell.text or self.text(row, column) for row, cell in zip(self.rows, cells, strict=True)
+        ]
+
     def numbers(self, column: str) -> list[float | None]:
         """A number for each row, or None where it is missing.
 
@@ -62,11 +83,15 @@ class Table:
             marks = {"."}
         return [self._number(row, column, marks) for row in self.rows]
 
+    def name_places(self, places: Iterable[SupportsIndex]) -> str:
+        """Names rows by their places in `rows`."""
+        return name_rows(self.rows[place].number for place in places)
+
     def refusal(self, row: Row, column: str, problem: str) -> InputError:
         return InputError(f"row {row.number}, column {column}: {problem}", self.path)
 
     def _cell(self, row: Row, column: str) -> Cell:
-        cell = row.cells.get(_normalise(column), Cell())
+        cell = row.cells.get(_normalise(column), _BLANK)
         if cell.fault:
             raise self.refusal(row, column, cell.fault)
         return cell
@@ -116,9 +141,10 @@ class _Candidate(NamedTuple):
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
     """Reads the one table in the file whose header has every `required` column.
 
-    All named columns are kept; `optional` only helps to tell the header from a title.
+    A required name may offer a choice, as "sex or gender" does. All named columns are kept;
+    `optional` only helps to tell the header from a title.
     """
-    wanted = {_normalise(name) for name in (*required, *optional)}
+    wanted = {choice for name in (*required, *optional) for choice in _choices(name)}
 
     def score(headings: Iterable[str]) -> int:
         return len(wanted.intersection(map(_normalise, headings)))
@@ -143,6 +169,10 @@ def _normalise(heading: str) -> str:
     return _WORD_BREAK.sub("", heading).casefold()
 
 
+def _choices(name: str) -> list[str]:
+    return [_normalise(choice) for choice in name.split(" or ")]
+
+
 def _letters(heading: str) -> str:
     return "".join(filter(str.isalnum, heading)).casefold()
 
@@ -157,7 +187,7 @@ def _candidate(sheet: Sheet, required: Sequence[str], score: HeaderScore) -> _Ca
         return None
     header = max(top, key=lambda line: score(_headings(line)))
     present = set(map(_normalise, _headings(header)))
-    absent = [name for name in required if _normalise(name) not in present]
+    absent = [name for name in required if present.isdisjoint(_choices(name))]
     return _Candidate(sheet, header, chain(top[top.index(header) + 1 :], sheet.lines), absent)
 
 

@@ -2,19 +2,26 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 
 from villus.v1.result_pb2 import BatchResult, Status
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+# Neither runs, and a mark before them would spoil a number or a missing value.
+_NEGATIVE_OR_DASH = re.compile(r"-([0-9.,]+([eE][+-]?[0-9]+)?)?")
 
 
 def to_csv(rows: Iterable[Sequence[str | float | None]]) -> bytes:
+    # Excel takes a file without a byte order mark for the local code page.
+    return csv_text(rows).encode("utf-8-sig")
+
+
+def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside text.
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in rows)
-    # Excel takes a file without a byte order mark for the local code page.
-    return text.getvalue().encode("utf-8-sig")
+    return text.getvalue()
 
 
 def batch_csv(batch: BatchResult, classes: Sequence[str]) -> bytes:
@@ -32,5 +39,6 @@ def batch_csv(batch: BatchResult, classes: Sequence[str]) -> bytes:
 
 
 def _inert(cell: str | float | None) -> str | float | None:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{cell}" if is_formula else cell
+    if not isinstance(cell, str) or not cell.lstrip().startswith(_FORMULA_STARTS):
+        return cell
+    return cell if _NEGATIVE_OR_DASH.fullmatch(cell) else f"'{cell}"
