@@ -1,5 +1,6 @@
 """What the service tests share."""
 
+import csv
 import hashlib
 import json
 import uuid
@@ -9,6 +10,7 @@ import grpc
 import pytest
 
 from tests.stack.processes import wait_until
+from villus.core.model_files import CARD, load_model, pack_model, save_model
 from villus.v1 import cases_service_pb2 as pb
 
 QUICK = {
@@ -34,6 +36,24 @@ class FaultySlide:
 
     def mend(self):
         self._switch.unlink()
+
+
+def variant(model_folder, folder, edit=None):
+    """Saves a model with the same weights and another digest. `edit` changes its card."""
+    model = load_model(model_folder)
+    model.card.villus_version = folder.name
+    if edit:
+        edit(model.card)
+    files = {name: content for name, content in model.files.items() if name != CARD}
+    save_model(made := pack_model(model.card, files), folder)
+    return made.digest
+
+
+def write_cohort_table(path, rows):
+    """Each row is a slide, a patient and a label."""
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([("path", "patient_id", "label"), *rows])
+    return path
 
 
 def start(client, *slides, **options):

@@ -208,7 +208,8 @@ def test_a_case_keeps_the_model_that_it_was_accepted_with(
     held = FaultySlide(slides["ee"], tmp_path, "tiling")
     case_id, name = start(client, held.path, model="moving")
     held.wait_until_reached()
-    deployment.publish(tmp_path / "second", "moving")
+    waiting = deployment.publish(tmp_path / "second", "moving")
+    deployment.registry().decide("moving", waiting, None)
     held.mend()
 
     assert client.result(name).provenance.model_digest == first.digest

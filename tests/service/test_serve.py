@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.service.support import start
+from tests.service.support import start, variant
 from tests.stack.deployments import Service
 from tests.stack.processes import Process, free_port, wait_until
 from tests.support.commands import VILLUS, villus
@@ -46,6 +46,26 @@ def test_two_commands_serve_and_submit_with_no_set_up(model, slides, tmp_path):
         assert server.terminate() == 0
     listed = villus("models", "list", "--data", tmp_path / "data").out
     assert [line.split()[0] for line in listed.splitlines()] == ["default", "v2"]
+
+
+def test_serving_a_model_is_no_way_round_a_promotion(model, tmp_path):
+    data = "--data", tmp_path / "data"
+    villus("models", "publish", model, *data).succeeded()
+    second = variant(model, tmp_path / "second")
+    command = VILLUS, "serve", "--listen", "127.0.0.1:0", *data, "--model"
+    run = subprocess.run([*command, tmp_path / "second"], capture_output=True, timeout=60)
+    assert (run.returncode, b"only a promotion replaces" in run.stderr) == (2, True)
+
+    villus("models", "publish", tmp_path / "second", *data).succeeded()
+    villus("models", "promote", "--uncompared", *data).succeeded()
+    restarted = Process([*command, model], tmp_path / "log", {"VILLUS_SCRATCH": str(tmp_path)})
+    restarted.start()
+    try:
+        wait_until(lambda: "Listening" in restarted.log_file.read_text(), 60, "the server")
+    finally:
+        restarted.kill()
+    assert f"serving {second[:12]}" in restarted.log_file.read_text()
+    assert villus("models", "list", *data).out == f"default {second}\n"
 
 
 def test_a_server_that_is_not_there_is_reported(slides):

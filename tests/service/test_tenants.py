@@ -49,6 +49,7 @@ def request_for(method, case_id, name):
         "GetUpload": {"file": file},
         "UploadFile": {"file": file, "data": b"x"},
         "AnalyzeCase": {"request_id": "another", "case_id": case_id},
+        "ReviewCase": {"request_id": "another", "case_id": case_id, "label": "ee"},
         "DownloadArtifact": {"operation": name, "name": "report.html"},
         "ClassifyTiles": {"model": "default" if int(case_id, 16) else "absent"},
         **{one: {} for one in LISTINGS},
@@ -119,7 +120,7 @@ def test_each_call_needs_its_role(name, deployment, finished):
     assert denied()
     assert denied("nurse")
     assert denied("review") == (name in SUBMITTING or name == "EraseCase")
-    assert denied("submit") == (name == "EraseCase")
+    assert denied("submit") == (name in ("EraseCase", "ReviewCase"))
 
 
 @pytest.mark.parametrize("name", ["ListCases", "InspectSlide", "ClassifyTiles"])
@@ -177,6 +178,7 @@ def test_a_patients_name_reaches_nothing(deployment, client, mucosa, tmp_path):
         data = pb.UploadFileRequest(file=pb.FileRef(case_id=case.id), data=named.read_bytes())
         call(channel, METHODS["UploadFile"], data)
     report = client.download(client.wait(client.analyze(case.id)).name, "report.html").decode()
+    client.review(case.id, name, site=name, request_id=name)
 
     places = {"keys": deployment.object_keys(), "report": [report]}
     places["outputs"] = [file.read_text() for file in (tmp_path / "out").iterdir()]

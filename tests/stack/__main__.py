@@ -14,7 +14,8 @@ signal.signal(signal.SIGTERM, signal.default_int_handler)
 with Servers(FOLDER) as servers, suppress(KeyboardInterrupt):
     stack = Stack(FOLDER, servers).start()
     for model in sys.argv[1:]:
-        stack.publish(Path(model))
+        if stack.publish(Path(model)).candidate:
+            print("An earlier model stays live until `villus models promote` replaces it.")
     settings = FOLDER / "settings.env"
     settings.touch(mode=0o600)
     settings.write_text(

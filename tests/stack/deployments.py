@@ -91,8 +91,11 @@ class Deployment:
         }
         return ["--server", self.services["cases"].address, *(x for f in flags.items() for x in f)]
 
+    def registry(self, tenant=TENANT):
+        return Registry(self.store, tenant)
+
     def publish(self, model_folder, name="default", tenant=TENANT):
-        Registry(self.store, tenant).publish(load_model(model_folder), name)
+        return self.registry(tenant).publish(load_model(model_folder), name)
 
     def object_keys(self):
         return [entry.key for entry in self.store.list("v1/")]

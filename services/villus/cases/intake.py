@@ -25,13 +25,13 @@ from villus.v1.jobs_pb2 import OperationRecord
 MAX_SLIDES = 500
 MAX_FILES = 5000
 MAX_TEXT = 256
-_REUSED = "this request id was used for other content. Send a new one, such as a UUID"
+REUSED = "this request id was used for other content. Send a new one, such as a UUID"
 
 
 def create_case(
     store: ObjectStore, tenant: str, request_id: str, given: Case, settings: Settings
 ) -> Case:
-    _check_request_id(request_id)
+    check_request_id(request_id)
     case = _checked_case(given, settings.max_case_bytes)
     meaning = _meaning(case)
     stored = StoredCase(store, tenant, derive_id("case", tenant, request_id))
@@ -47,7 +47,7 @@ def create_case(
         )
         stored.check_after_writing([])
     if _meaning(created) != meaning:
-        raise ConflictError(_REUSED)
+        raise ConflictError(REUSED)
     return created
 
 
@@ -55,7 +55,7 @@ def accept_analysis(
     stored: StoredCase, request_id: str, model: str, max_queued: int
 ) -> StoredOperation:
     """Once this returns, the sweep sees the operation through, whatever becomes of this process."""
-    _check_request_id(request_id)
+    check_request_id(request_id)
     store, tenant, case = stored.store, stored.tenant, stored.read()
     operation_id = derive_id("operation", tenant, request_id)
     if not (record := read_operation(store, tenant, operation_id)):
@@ -77,7 +77,7 @@ def accept_analysis(
         )
         record = record_operation(stored, operation_id, wanted).record
     if (record.case_id, record.model) != (stored.id, model or DEFAULT_MODEL):
-        raise ConflictError(_REUSED)
+        raise ConflictError(REUSED)
     return StoredOperation(stored, operation_id, record)
 
 
@@ -112,7 +112,7 @@ def _meaning(case: Case) -> bytes:
     return content.SerializeToString(deterministic=True)
 
 
-def _check_request_id(request_id: str) -> None:
+def check_request_id(request_id: str) -> None:
     if not 0 < len(request_id) <= MAX_TEXT:
         raise InputError(f"request_id must have 1 to {MAX_TEXT} characters. Send a UUID")
 

@@ -9,11 +9,11 @@ from google.longrunning import operations_pb2, operations_pb2_grpc
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
-from villus.cases import intake, listing, sweep
+from villus.cases import intake, listing, reviews, sweep
 from villus.cases.coordinator import Coordinator
 from villus.cases.operations import ARTIFACTS, Watchers, current_operation
 from villus.core.errors import InputError, NotFoundError, NotReadyError, UnavailableError
-from villus.runtime.auth import Role, authorise
+from villus.runtime.auth import Role, authorise, current_caller
 from villus.runtime.bus import Topic
 from villus.runtime.files import StoredFile
 from villus.runtime.host import Host
@@ -106,6 +106,7 @@ class CasesService(_Servicer, cases_service_pb2_grpc.CasesServiceServicer):
         stored = self._case(request.case_id)
         case = stored.read()
         case.operations.extend(f"operations/{one}" for one in stored.operation_ids())
+        case.reviews.extend(reviews.reviews_of(stored))
         return case
 
     def ListCases(self, request: pb.ListCasesRequest, context: Context) -> pb.ListCasesResponse:
@@ -136,6 +137,10 @@ class CasesService(_Servicer, cases_service_pb2_grpc.CasesServiceServicer):
     def EraseCase(self, request: pb.EraseCaseRequest, context: Context) -> Empty:
         self._case(request.case_id, Role.ADMIN).erase()
         return Empty()
+
+    def ReviewCase(self, request: pb.ReviewCaseRequest, context: Context) -> pb.Review:
+        case = self._case(request.case_id, Role.REVIEW)
+        return reviews.record_review(case, request, current_caller.get().subject)
 
     def _file(self, file: pb.FileRef) -> StoredFile:
         case = self._case(file.case_id, Role.SUBMIT)

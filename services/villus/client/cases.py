@@ -145,6 +145,15 @@ class Client:
         for page in self._pages(self._cases.ListModels, pb.ListModelsRequest()):
             yield from page.models
 
+    def review(
+        self, case_id: str, label: str, *, site: str = "", request_id: str = ""
+    ) -> pb.Review:
+        """Records the case's diagnosis. `case` gives all its reviews, of which the last counts."""
+        request = pb.ReviewCaseRequest(
+            request_id=request_id or str(uuid.uuid4()), case_id=case_id, label=label, site=site
+        )
+        return self._call(self._cases.ReviewCase, request)
+
     def erase(self, case_id: str) -> None:
         self._call(self._cases.EraseCase, pb.EraseCaseRequest(case_id=case_id))
 

@@ -5,8 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from villus.core.model_files import Model
 from villus.core.parallel import map_ahead
@@ -67,16 +66,34 @@ def predict(loaded: LoadedModel, tiles: Iterable[Pixels], submit: Submit) -> Ite
 
 
 class ModelCache:
+    """The models that were used last, ready to run."""
+
+    fetch: ClassVar[Callable[[Registry, str], Model]] = Registry.load
+    """How this process gets a model by its digest. Under BentoML it goes through a copy on disk."""
+
     def __init__(self, store: ObjectStore) -> None:
-        self._loading = threading.Lock()
-
-        @lru_cache(_MODELS_KEPT)
-        def load(tenant: str, digest: str) -> LoadedModel:
-            model = Registry(store, tenant).load(digest)
-            return LoadedModel(model, open_engine(model))
-
-        self._load = load
+        self._store = store
+        self._kept: dict[tuple[str, str], LoadedModel] = {}
+        self._keeping, self._loading = threading.Lock(), threading.Lock()
 
     def get(self, tenant: str, digest: str) -> LoadedModel:
+        # Cases on a loaded model do not wait while another model's gigabytes arrive.
+        if loaded := self._find((tenant, digest)):
+            return loaded
         with self._loading:
-            return self._load(tenant, digest)
+            if not (loaded := self._find((tenant, digest))):
+                model = ModelCache.fetch(Registry(self._store, tenant), digest)
+                self._keep((tenant, digest), loaded := LoadedModel(model, open_engine(model)))
+            return loaded
+
+    def _find(self, key: tuple[str, str]) -> LoadedModel | None:
+        with self._keeping:
+            if loaded := self._kept.pop(key, None):
+                self._kept[key] = loaded
+            return loaded
+
+    def _keep(self, key: tuple[str, str], loaded: LoadedModel) -> None:
+        with self._keeping:
+            self._kept[key] = loaded
+            if len(self._kept) > _MODELS_KEPT:
+                del self._kept[next(iter(self._kept))]

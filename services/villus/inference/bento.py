@@ -15,8 +15,9 @@ import bentoml
 
 from villus.core.errors import InputError, UnavailableError
 from villus.inference import service
-from villus.inference.batches import BATCHES_AT_ONCE, Chunk, run_batch
+from villus.inference.batches import BATCHES_AT_ONCE, Chunk, ModelCache, run_batch
 from villus.inference.engine import Prediction
+from villus.runtime.bento_models import BentoModels
 from villus.runtime.host import Host
 from villus.runtime.logs import log, start_logging
 from villus.runtime.orphans import exit_with_parent
@@ -51,6 +52,7 @@ class Inference:
         exit_with_parent(supervisor := os.getppid())
         try:
             self._host = await asyncio.to_thread(Host, Settings.from_environment())
+            ModelCache.fetch = BentoModels(self._host.settings.model_cache_bytes).load
             service.attach(self._host, self._submit)
             self._host.start()
         except InputError as error:

@@ -126,14 +126,18 @@ def check_uploaded(stored: StoredCase, case: Case) -> None:
                 )
 
 
+def copy_slide(case: StoredCase, slide: Slide, slide_index: int, folder: Path) -> None:
+    for file_index, file in enumerate(slide.files):
+        StoredFile(case, slide, slide_index, file_index).copy_to(folder / file.name)
+
+
 @contextmanager
 def local_slide(case: StoredCase, slide_index: int, scratch: Scratch) -> Iterator[SlideEntry]:
     """A copy on disk, as the decoders need, for the length of one job."""
     slide = case.slide(slide_index)
     with scratch.new_folder() as folder:
-        for file_index, file in enumerate(slide.files):
-            with scratch.passing():
-                StoredFile(case, slide, slide_index, file_index).copy_to(folder / file.name)
+        with scratch.passing():
+            copy_slide(case, slide, slide_index, folder)
         yield SlideEntry(
             folder / slide.files[0].name,
             mpp=slide.mpp if slide.HasField("mpp") else None,

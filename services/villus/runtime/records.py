@@ -1,7 +1,7 @@
 """Where a case and its operations lie in the object store. Keys hold ids alone.
 
 Under v1/tenants/TENANT/:
-    cases/CASE/record, files/..., operations/OPERATION/...    all that erasure removes
+    cases/CASE/record, files/..., operations/..., reviews/... all that erasure removes
     operations/OPERATION/record                               what was accepted
     erased/CASE                                               an empty tombstone
     case-index/AGE-CASE                                       empty, newest first

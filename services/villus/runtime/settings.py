@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import pydantic
-from pydantic import FilePath, PositiveFloat, PositiveInt, SecretStr
+from pydantic import FilePath, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 
 from villus.core.addresses import is_loopback, split_address
 from villus.core.errors import InputError
@@ -61,6 +61,7 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid", hide_input_in_er
 
     max_case_bytes: PositiveInt = 64 * 2**30
     max_queued_operations: PositiveInt = 1000
+    model_cache_bytes: NonNegativeInt = 8 * 2**30
 
     @classmethod
     def from_environment(cls, given: Mapping[str, object] | None = None) -> "Settings":

@@ -56,7 +56,7 @@ def write_once(store: ObjectStore, folder: str, content: bytes, meaning: bytes) 
     rivals = (entry for entry in store.list(f"{folder}/claims/") if entry.key != claim)
     if any(time.time() - entry.modified < _CLAIM_LASTS_S for entry in rivals):
         store.delete([claim])
-        raise UnavailableError("another request with this request id is under way. Try again")
+        raise UnavailableError("another request is writing the same record. Try again")
     if (existing := store.get(f"{folder}/record")) is not None:  # A twin got there meanwhile.
         return existing
     store.put(f"{folder}/record", content)

@@ -25,20 +25,22 @@ STAGE_INFERENCE: Stage
 STAGE_DONE: Stage
 
 class Case(_message.Message):
-    __slots__ = ("id", "patient_ref", "accession_ref", "slides", "create_time", "operations")
+    __slots__ = ("id", "patient_ref", "accession_ref", "slides", "create_time", "operations", "reviews")
     ID_FIELD_NUMBER: _ClassVar[int]
     PATIENT_REF_FIELD_NUMBER: _ClassVar[int]
     ACCESSION_REF_FIELD_NUMBER: _ClassVar[int]
     SLIDES_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    REVIEWS_FIELD_NUMBER: _ClassVar[int]
     id: str
     patient_ref: str
     accession_ref: str
     slides: _containers.RepeatedCompositeFieldContainer[Slide]
     create_time: _timestamp_pb2.Timestamp
     operations: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., patient_ref: _Optional[str] = ..., accession_ref: _Optional[str] = ..., slides: _Optional[_Iterable[_Union[Slide, _Mapping]]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., operations: _Optional[_Iterable[str]] = ...) -> None: ...
+    reviews: _containers.RepeatedCompositeFieldContainer[Review]
+    def __init__(self, id: _Optional[str] = ..., patient_ref: _Optional[str] = ..., accession_ref: _Optional[str] = ..., slides: _Optional[_Iterable[_Union[Slide, _Mapping]]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., operations: _Optional[_Iterable[str]] = ..., reviews: _Optional[_Iterable[_Union[Review, _Mapping]]] = ...) -> None: ...
 
 class Slide(_message.Message):
     __slots__ = ("files", "mpp", "fallback_mpp")
@@ -209,3 +211,29 @@ class EraseCaseRequest(_message.Message):
     CASE_ID_FIELD_NUMBER: _ClassVar[int]
     case_id: str
     def __init__(self, case_id: _Optional[str] = ...) -> None: ...
+
+class ReviewCaseRequest(_message.Message):
+    __slots__ = ("request_id", "case_id", "label", "site")
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    request_id: str
+    case_id: str
+    label: str
+    site: str
+    def __init__(self, request_id: _Optional[str] = ..., case_id: _Optional[str] = ..., label: _Optional[str] = ..., site: _Optional[str] = ...) -> None: ...
+
+class Review(_message.Message):
+    __slots__ = ("id", "label", "site", "reviewer", "create_time")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    REVIEWER_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    label: str
+    site: str
+    reviewer: str
+    create_time: _timestamp_pb2.Timestamp
+    def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., site: _Optional[str] = ..., reviewer: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...

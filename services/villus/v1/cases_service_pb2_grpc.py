@@ -90,6 +90,11 @@ class CasesServiceStub:
                 request_serializer=villus_dot_v1_dot_cases__service__pb2.EraseCaseRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.ReviewCase = channel.unary_unary(
+                '/villus.v1.CasesService/ReviewCase',
+                request_serializer=villus_dot_v1_dot_cases__service__pb2.ReviewCaseRequest.SerializeToString,
+                response_deserializer=villus_dot_v1_dot_cases__service__pb2.Review.FromString,
+                _registered_method=True)
 
 
 class CasesServiceServicer:
@@ -136,14 +141,14 @@ class CasesServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetCase(self, request, context):
-        """Gives a case and the names of its operations.
+        """Gives a case with its reviews and the names of its operations.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListCases(self, request, context):
-        """Lists the tenant's cases, newest first, without their slides and operations.
+        """Lists the tenant's cases, newest first, without their slides, operations and reviews.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -164,7 +169,15 @@ class CasesServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EraseCase(self, request, context):
-        """Erases a case with its files, operations and results, for good. Needs the role admin.
+        """Erases a case with its files, operations, results and reviews, for good. Needs the role admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReviewCase(self, request, context):
+        """Records a case's diagnosis. It supersedes earlier reviews, which are kept, and changes no
+        result. Needs the role review.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,6 +235,11 @@ def add_CasesServiceServicer_to_server(servicer, server):
                     servicer.EraseCase,
                     request_deserializer=villus_dot_v1_dot_cases__service__pb2.EraseCaseRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ReviewCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewCase,
+                    request_deserializer=villus_dot_v1_dot_cases__service__pb2.ReviewCaseRequest.FromString,
+                    response_serializer=villus_dot_v1_dot_cases__service__pb2.Review.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -498,6 +516,33 @@ class CasesService:
             '/villus.v1.CasesService/EraseCase',
             villus_dot_v1_dot_cases__service__pb2.EraseCaseRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviewCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/villus.v1.CasesService/ReviewCase',
+            villus_dot_v1_dot_cases__service__pb2.ReviewCaseRequest.SerializeToString,
+            villus_dot_v1_dot_cases__service__pb2.Review.FromString,
             options,
             channel_credentials,
             insecure,

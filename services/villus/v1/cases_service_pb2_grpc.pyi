@@ -35,15 +35,19 @@ class CasesServiceStub:
     WatchOperation: _grpc.UnaryStreamMultiCallable[_cases_service_pb2.WatchOperationRequest, _operations_pb2.Operation]
     """Sends the operation now and whenever it changes, until it is done."""
     GetCase: _grpc.UnaryUnaryMultiCallable[_cases_service_pb2.GetCaseRequest, _cases_service_pb2.Case]
-    """Gives a case and the names of its operations."""
+    """Gives a case with its reviews and the names of its operations."""
     ListCases: _grpc.UnaryUnaryMultiCallable[_cases_service_pb2.ListCasesRequest, _cases_service_pb2.ListCasesResponse]
-    """Lists the tenant's cases, newest first, without their slides and operations."""
+    """Lists the tenant's cases, newest first, without their slides, operations and reviews."""
     DownloadArtifact: _grpc.UnaryStreamMultiCallable[_cases_service_pb2.DownloadArtifactRequest, _cases_service_pb2.DownloadArtifactResponse]
     """Sends one of the files that a finished operation's metadata lists."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_cases_service_pb2.ListModelsRequest, _cases_service_pb2.ListModelsResponse]
     """Lists the tenant's models by name."""
     EraseCase: _grpc.UnaryUnaryMultiCallable[_cases_service_pb2.EraseCaseRequest, _empty_pb2.Empty]
-    """Erases a case with its files, operations and results, for good. Needs the role admin."""
+    """Erases a case with its files, operations, results and reviews, for good. Needs the role admin."""
+    ReviewCase: _grpc.UnaryUnaryMultiCallable[_cases_service_pb2.ReviewCaseRequest, _cases_service_pb2.Review]
+    """Records a case's diagnosis. It supersedes earlier reviews, which are kept, and changes no
+    result. Needs the role review.
+    """
 
 class CasesServiceServicer(metaclass=_abc_1.ABCMeta):
     """Takes cases, has them analysed, and serves and erases the results.
@@ -100,7 +104,7 @@ class CasesServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _cases_service_pb2.GetCaseRequest,
         context: _grpc.ServicerContext,
     ) -> _cases_service_pb2.Case:
-        """Gives a case and the names of its operations."""
+        """Gives a case with its reviews and the names of its operations."""
 
     @_abc_1.abstractmethod
     def ListCases(
@@ -108,7 +112,7 @@ class CasesServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _cases_service_pb2.ListCasesRequest,
         context: _grpc.ServicerContext,
     ) -> _cases_service_pb2.ListCasesResponse:
-        """Lists the tenant's cases, newest first, without their slides and operations."""
+        """Lists the tenant's cases, newest first, without their slides, operations and reviews."""
 
     @_abc_1.abstractmethod
     def DownloadArtifact(
@@ -132,6 +136,16 @@ class CasesServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _cases_service_pb2.EraseCaseRequest,
         context: _grpc.ServicerContext,
     ) -> _empty_pb2.Empty:
-        """Erases a case with its files, operations and results, for good. Needs the role admin."""
+        """Erases a case with its files, operations, results and reviews, for good. Needs the role admin."""
+
+    @_abc_1.abstractmethod
+    def ReviewCase(
+        self,
+        request: _cases_service_pb2.ReviewCaseRequest,
+        context: _grpc.ServicerContext,
+    ) -> _cases_service_pb2.Review:
+        """Records a case's diagnosis. It supersedes earlier reviews, which are kept, and changes no
+        result. Needs the role review.
+        """
 
 def add_CasesServiceServicer_to_server(servicer: CasesServiceServicer, server: _grpc.Server) -> None: ...

@@ -11,7 +11,9 @@ SERVICES = ("cases", "tiling", "inference")
 def serve(command: argparse.ArgumentParser) -> None:
     command.epilog = "All other settings are VILLUS_ environment variables: see docs/operating.md."
     command.add_argument("--listen", metavar="HOST:PORT", help="(default: 127.0.0.1:50051)")
-    command.add_argument("--model", type=Path, help="a model's folder, to publish as `default`")
+    command.add_argument(
+        "--model", type=Path, help="a model's folder, to be `default` in a store that has none"
+    )
     command.add_argument("--service", choices=SERVICES, help="run only this one, on Kafka and S3")
     add_store(command)
 
