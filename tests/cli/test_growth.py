@@ -118,6 +118,7 @@ def test_the_output_is_utf8_whatever_the_console(tmp_path):
         (("sex,age_years,height_cm", "f,2,90", "m,3,99", "m,0.5,67"), "whole years"),
         (("sex,age_days,weight_lb,weight_kg", "f,9,8,8"), "another column gives another value"),
         (("sex,weight_kg", "f,12"), "no column age_days or age_months"),
+        (("age_days,weight_kg", "9,4"), "the header in row 1 has no column sex or gender"),
         (("sex,age_days", "f,12"), "no column weight_kg or height_cm"),
         ((f"{HEADER},HAZ", f"{GIRL},-1"), "column HAZ already has values"),
         ((f"{HEADER},position", f"{GIRL},2"), "row 2, column position"),
@@ -135,6 +136,7 @@ def test_what_would_give_a_wrong_score_is_refused(growth, lines, message):
     [
         ((HEADER, GIRL, GIRL, "f,30.5,27.5,90"), "In row 4, waz is outside -6 to 5"),
         ((HEADER, *["m,96.5,50,127"] * 3), "The median waz is 4."),
+        ((HEADER, GIRL, ",3.5,6,60", "f,,6,60"), "In rows 3 and 4, the sex or age is missing"),
         ((HEADER, "f,3,5.8,60"), "whole months"),
         ((HEADER, GIRL, "f,928,12.5,90"), "In row 3, the age is over 19 years"),
         (("sex,age_months,weight_kg", "f,30.5,12.5"), "no column height_cm"),

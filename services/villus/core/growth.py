@@ -45,7 +45,7 @@ def score_growth(table: Table) -> Growth:
     scored_ages = [age for place in scored if (age := ages[place])]
     _refuse_whole_years(table, scored_ages)
     _refuse_wrong_units(table, scores)
-    warnings = [*_whole_months(scored_ages), *_adults(table, children), *_extremes(table, scores)]
+    warnings = [*_whole_months(scored_ages), *_gaps(table, children), *_extremes(table, scores)]
     return Growth(scores, warnings)
 
 
@@ -73,9 +73,12 @@ def _whole_months(ages: Sequence[Age]) -> Iterator[str]:
         )
 
 
-def _adults(table: Table, children: Children) -> Iterator[str]:
-    """Days typed as months look like this."""
+def _gaps(table: Table, children: Children) -> Iterator[str]:
     measured = ~np.isnan(children.height_cm) | ~np.isnan(children.weight_kg)
+    unknown = (children.sex == "") | np.isnan(children.age_months)
+    if len(places := np.flatnonzero(measured & unknown)):
+        yield f"In {table.name_places(places)}, the sex or age is missing, so there are no scores."
+    # Days typed as months look like this.
     if len(adults := np.flatnonzero(measured & (children.age_months > OLDEST_MONTHS))):
         yield f"In {table.name_places(adults)}, the age is over 19 years, where WHO has no scores."
 

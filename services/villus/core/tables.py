@@ -78,10 +78,16 @@ class Table:
 
         A column is read as a whole, since its other cells can tell whether 1,234 is a fraction.
         """
-        marks = {_decimal_mark(self.text(row, column)) for row in self.rows} - {""}
+        cells = [self._cell(row, column) for row in self.rows]
+        # Values repeat, so each is parsed once, in the first row that has it.
+        first_rows: dict[Cell, Row] = {}
+        for cell, row in zip(cells, self.rows, strict=True):
+            first_rows.setdefault(cell, row)
+        marks = {_decimal_mark(cell.text) for cell in first_rows} - {""}
         if not marks and self.separator != ";":
             marks = {"."}
-        return [self._number(row, column, marks) for row in self.rows]
+        parsed = {cell: self._number(row, column, marks) for cell, row in first_rows.items()}
+        return [parsed[cell] for cell in cells]
 
     def name_places(self, places: Iterable[SupportsIndex]) -> str:
         """Names rows by their places in `rows`."""
@@ -136,6 +142,7 @@ class _Candidate(NamedTuple):
     header: Line
     body: Iterator[Line]
     absent: list[str]
+    score: int
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
@@ -151,7 +158,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 
     with open_sheets(path, score) as sheets:
         candidates = [found for sheet in sheets if (found := _candidate(sheet, required, score))]
-        sheet, header, body, _ = _only_fit(candidates, required, path)
+        sheet, header, body, *_ = _only_fit(candidates, required, path)
         columns = _columns(header, path)
         lines = _data_lines(header, body, path)
     if sheet.separator:
@@ -188,7 +195,8 @@ def _candidate(sheet: Sheet, required: Sequence[str], score: HeaderScore) -> _Ca
     header = max(top, key=lambda line: score(_headings(line)))
     present = set(map(_normalise, _headings(header)))
     absent = [name for name in required if present.isdisjoint(_choices(name))]
-    return _Candidate(sheet, header, chain(top[top.index(header) + 1 :], sheet.lines), absent)
+    body = chain(top[top.index(header) + 1 :], sheet.lines)
+    return _Candidate(sheet, header, body, absent, score(_headings(header)))
 
 
 def _only_fit(candidates: list[_Candidate], required: Sequence[str], path: Path) -> _Candidate:
@@ -201,8 +209,8 @@ def _only_fit(candidates: list[_Candidate], required: Sequence[str], path: Path)
     if fitting:
         names = " and ".join(repr(candidate.sheet.name) for candidate in fitting)
         raise InputError(f"sheets {names} each have {needed}. Delete or hide all but one", path)
-    sheet, header, _, absent = min(candidates, key=lambda candidate: len(candidate.absent))
-    if len(absent) == len(required):
+    sheet, header, _, absent, score = min(candidates, key=lambda one: (len(one.absent), -one.score))
+    if not score:
         raise InputError(f"no header row was found. Put one with {needed} above the data", path)
     place = f"row {header.number}" + (f" of sheet {sheet.name!r}" if sheet.name else "")
     raise InputError(
