@@ -13,13 +13,13 @@ from tests.support.commands import villus
 def write(tmp_path):
     """Writes a cohort, and for each row an image of its own with no scale."""
 
-    def write_cohort(header, *rows, mpp=0.5):
+    def write_cohort(header, *rows):
         noise = np.random.default_rng(0)
         lines = [f"path,mpp,patient_id,label,{header}"]
         for number, row in enumerate(rows, start=2):
             pixels = noise.integers(0, 255, (32, 32, 3), np.uint8)
             tifffile.imwrite(tmp_path / f"{number}.tiff", pixels, photometric="rgb")
-            lines.append(f"{number}.tiff,{mpp},{row}")
+            lines.append(f"{number}.tiff,0.5,{row}")
         (tmp_path / "cohort.csv").write_text("\n".join(lines), encoding="utf-8")
         return tmp_path / "cohort.csv"
 
@@ -75,10 +75,11 @@ def test_the_tables_own_scores_are_used_and_checked(write):
         ("sex", "m", "f", "row 3, column sex: an earlier row gives this patient another sex"),
         ("weight", "9", "9", "leaves out the z-scores, because of column weight"),
         ("waz", "-1", "-99", "row 3, column waz: -99 is no z-score"),
-        ("note", "", "", "No row gives the site"),
+        ("note", "", "", "no sites"),
         ("note", "", "", "No row gives the age"),
         ("note", "", "", "Class 'EE' has fewer than 10 patients (2)"),
         ("site", "Lusaka", "", "The site is missing in rows 3, 4, 5 and 6"),
+        ("age_days", "9", "", "The age is missing in rows 3, 4, 5 and 6"),
         ("site", "Lusaka", "Lusaka", "There is one site"),
     ],
 )
@@ -102,8 +103,11 @@ def test_the_papers_layout_is_called_confounded(write, tmp_path):
 
 
 def test_coarse_slides_name_the_option_that_they_need(write):
-    path = write("site,age_months", *patients("EE,A", "Normal,A"), mpp=1)
-    assert "--target-mpp 1," in villus("cohort", path).succeeded().err
+    path = write("site,age_months", *patients("EE,A", "Normal,A"))
+    path.write_text(path.read_text().replace("\n2.tiff,0.5", "\n2.tiff,1"))
+    warnings = villus("cohort", path).succeeded().err
+    assert "In row 2, the scale is too coarse" in warnings
+    assert "--target-mpp 1," in warnings
 
 
 def test_all_that_would_stop_training_is_named_at_once(write, tmp_path):

@@ -1,6 +1,7 @@
 """Finds what would stop or weaken training, without analysing any tissue."""
 
 import hashlib
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,7 +9,6 @@ from typing import NamedTuple
 from villus.core.ages import ages_in_months
 from villus.core.cohort import Cohort, SlideEntry
 from villus.core.errors import InputError
-from villus.core.folds import assign_folds
 from villus.core.progress import Progress
 from villus.core.table_one import table_one
 from villus.core.tables import name_rows
@@ -42,7 +42,8 @@ def check_cohort(cohort: Cohort, progress: Progress) -> CohortCheck:
     opened = list(progress(map(_open, entries), "Opening the slides", len(entries)))
     headers = [one for one in opened if isinstance(one, _Header)]
     failures = [one for one in opened if isinstance(one, _Failure)]
-    problems = [*_unsplittable(cohort), *_unopened(failures), *_copies(headers, progress)]
+    sizes = Counter(label for label, _ in {(one.label, one.patient_id) for one in cohort.cases})
+    problems = [*_unsplittable(sizes), *_unopened(failures), *_copies(headers, progress)]
     if len(problems) > _PROBLEMS_SHOWN:
         problems[_PROBLEMS_SHOWN:] = [f"There are {len(problems) - _PROBLEMS_SHOWN} more problems."]
     facts = {header.entry.row: header.facts for header in headers}
@@ -51,7 +52,7 @@ def check_cohort(cohort: Cohort, progress: Progress) -> CohortCheck:
         audit=None if failures else audit_table(cohort, facts),
         problems=problems,
         warnings=[
-            *_small_classes(cohort),
+            *_small_classes(sizes),
             *_blind_spots(cohort, entries),
             *_scales(headers),
             *table_warnings,
@@ -69,11 +70,12 @@ def _open(entry: SlideEntry) -> _Header | _Failure:
         return _Failure(entry.row, error.problem)
 
 
-def _unsplittable(cohort: Cohort) -> Iterator[str]:
-    try:
-        assign_folds(cohort, fold_count=_FEW_PATIENTS, seed=0)
-    except InputError as error:
-        yield f"The {error.problem}."
+def _unsplittable(class_sizes: Counter[str]) -> Iterator[str]:
+    for label in sorted(label for label, size in class_sizes.items() if size == 1):
+        yield (
+            f"Class {label!r} has too few patients to train on some and set others aside. "
+            "Add patients, or correct the label."
+        )
 
 
 def _unopened(failures: Sequence[_Failure]) -> Iterator[str]:
@@ -103,40 +105,37 @@ def _content_id(header: _Header) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _small_classes(cohort: Cohort) -> Iterator[str]:
-    counts = Counter(label for label, _ in {(one.label, one.patient_id) for one in cohort.cases})
-    for label in cohort.classes:
-        if counts[label] < _FEW_PATIENTS:
+def _small_classes(class_sizes: Counter[str]) -> Iterator[str]:
+    for label, size in sorted(class_sizes.items()):
+        if 1 < size < _FEW_PATIENTS:
             yield (
-                f"Class {label!r} has fewer than {_FEW_PATIENTS} patients ({counts[label]}), "
+                f"Class {label!r} has fewer than {_FEW_PATIENTS} patients ({size}), "
                 "so validation can say little of how often it is missed."
             )
 
 
 def _blind_spots(cohort: Cohort, entries: Sequence[SlideEntry]) -> Iterator[str]:
-    known = {
-        ("site", "site"): [bool(entry.site) for entry in entries],
-        ("age", "age_months"): [age is not None for age in ages_in_months(cohort.table)],
-    }
-    for (factor, column), filled in known.items():
-        rows = [entry.row for entry, has in zip(entries, filled, strict=True) if not has]
-        if len(rows) == len(entries):
-            yield (
-                f"No row gives the {factor}, so nothing shows whether class follows it. "
-                f"Add a column {column}."
-            )
-        elif rows:
-            yield f"The {factor} is missing in {name_rows(rows)}, which weakens the audit."
-    if len({entry.site for entry in entries} - {""}) == 1:
+    """The audit itself says if there is no site at all."""
+    sites = {entry.site for entry in entries} - {""}
+    if sites and (rows := [entry.row for entry in entries if not entry.site]):
+        yield f"The site is missing in {name_rows(rows)}, which weakens the audit."
+    if len(sites) == 1:
         yield "There is one site, so validation cannot show whether a model works at another."
+    ageless = [place for place, age in enumerate(ages_in_months(cohort.table)) if age is None]
+    if len(ageless) == len(entries):
+        yield "No row gives the age, so nothing shows whether class follows it. Add age_months."
+    elif ageless:
+        yield f"The age is missing in {cohort.table.name_places(ageless)}, which weakens the audit."
 
 
 def _scales(headers: Sequence[_Header]) -> Iterator[str]:
-    limit = MAX_ENLARGEMENT * Geometry().mpp
+    # Training takes the cohort's usual scale if that is coarser than the paper's.
+    usual_mpp = statistics.median_low([header.facts.mpp for header in headers] or [0])
+    limit = MAX_ENLARGEMENT * max(usual_mpp, Geometry().mpp)
     if coarse := [header for header in headers if header.facts.mpp > limit]:
         yield (
             f"In {name_rows(header.entry.row for header in coarse)}, the scale is too coarse for "
-            f"the default tiles. Train with --target-mpp "
+            "the cohort's usual tiles. Train with --target-mpp "
             f"{max(header.facts.mpp for header in coarse):.3g}, or use finer scans."
         )
     if rescaled := [header.entry.row for header in headers if header.is_rescaled]:
