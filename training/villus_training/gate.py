@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from villus.core.cohort import spelled_alike
 from villus.core.errors import InputError
 from villus.inference.verdict import model_doubts
-from villus.runtime.held_out import label_key
 from villus.v1.model_pb2 import Evaluation, ModelCard
 from villus.v1.registry_pb2 import ComparedFigure, Comparison
 
@@ -39,8 +39,8 @@ def check_successor(live: ModelCard, candidate: ModelCard) -> None:
 
 def check_classes(card: ModelCard, labels: Iterable[str]) -> None:
     """A class without cases could be lost unseen."""
-    found = {label_key(label): label for label in labels}
-    if lacking := [name for name in card.classes if found.pop(label_key(name), None) is None]:
+    found = {spelled_alike(label): label for label in labels}
+    if lacking := [name for name in card.classes if found.pop(spelled_alike(name), None) is None]:
         raise InputError(
             f"the held-out cohort has no case of {' or '.join(lacking)}. Add cases of every class"
         )

@@ -15,7 +15,7 @@ from villus.core.folders import prepare_folder
 from villus.core.progress import Progress
 from villus.core.tables import is_missing
 from villus.runtime.files import copy_slide
-from villus.runtime.held_out import label_key, visible
+from villus.runtime.held_out import visible
 from villus.runtime.registry import Registry
 from villus.runtime.store import ObjectStore
 from villus.v1 import registry_pb2 as pb
@@ -52,7 +52,7 @@ def export_cohort(store: ObjectStore, tenant: str, out: Path, progress: Progress
             out,
         ) from error
     return ExportSummary(
-        case_counts=Counter(label_key(one.review.label) for one in exported),
+        case_counts=Counter(rows[0].label for rows in exported.values()),
         patient_count=len({one.patient for one in exported}),
         omitted={
             one.case.id: omission

@@ -10,9 +10,10 @@ from google.longrunning.operations_pb2 import Operation
 
 from villus.cases.listing import MAX_PAGE_SIZE, list_cases
 from villus.cases.reviews import reviews_of
+from villus.core.cohort import spelled_alike
 from villus.core.errors import NotFoundError
 from villus.core.parallel import map_ahead
-from villus.runtime.held_out import file_hashes, label_key, patient_hash
+from villus.runtime.held_out import file_hashes, patient_hash
 from villus.runtime.records import OUTCOME, StoredCase, StoredOperation
 from villus.runtime.store import ObjectStore
 from villus.v1 import registry_pb2 as pb
@@ -56,7 +57,7 @@ def choose_cases(
     claims = defaultdict(set)
     for one in reviewed:
         for content in one.contents if one.patient else ():
-            claims[content].add((one.patient, label_key(one.review.label)))
+            claims[content].add((one.patient, spelled_alike(one.review.label)))
 
     choices: dict[KnownCase, Omission | None] = dict.fromkeys(reviewed)
     taken: set[frozenset[str]] = set()

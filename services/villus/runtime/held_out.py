@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from villus.core.cohort import Cohort, SlideEntry, _folded
+from villus.core.cohort import Cohort, SlideEntry, spelled_alike
 from villus.core.progress import Progress
 from villus.core.tables import is_missing
 from villus.runtime.records import derive_id
@@ -19,15 +19,10 @@ def visible(text: str) -> str:
     return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
 
 
-def label_key(label: str) -> str:
-    """Equal for the spellings that a cohort table takes for one class."""
-    return _folded(label, " ")
-
-
 def patient_hash(reference: str) -> str:
     """Equal for ids that differ only in letter case or spacing. Empty if it names nobody."""
     shown = visible(reference)
-    return "" if is_missing(shown) else derive_id("patient", _folded(shown, ""))
+    return "" if is_missing(shown) else derive_id("patient", spelled_alike(shown))
 
 
 def file_hashes(slides: Iterable[Slide]) -> set[str]:
@@ -45,7 +40,7 @@ def identify_cohort(
         patients.add(patient := patient_hash(case.patient_id))
         files |= file_hashes(slides)
         contents = sorted((sorted(file_hashes([slide])), slide.mpp) for slide in slides)
-        cases.append((patient, label_key(case.label), contents))
+        cases.append((patient, spelled_alike(case.label), contents))
     return HeldOutCohort(
         format_version=REGISTRY_FORMAT,
         digest=hashlib.sha256(json.dumps(sorted(cases)).encode()).hexdigest(),
