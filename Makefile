@@ -31,7 +31,7 @@ demo: $(INSTALLED)
 	rm -rf $(DEMO)
 	$(BIN)/python -m villus_training.synthetic $(DEMO)/cohort
 	$(BIN)/villus train $(DEMO)/cohort/cohort.csv --out $(DEMO)/model --arch paper-cnn \
-		--target-mpp 1 --tile 272x224 --crop 200 --crops-per-tile 1 --epochs 3 --folds 3
+		--target-mpp 1 --tile 272x224 --crop 200 --crops-per-tile 1 --epochs 3 --folds 3 --cache $(DEMO)/cache
 	$(BIN)/villus analyze $(DEMO)/cohort/unseen.tiff --model $(DEMO)/model --out $(DEMO)/result
 
 test: $(DEV_INSTALLED) browser

@@ -3,11 +3,10 @@
 import argparse
 import importlib
 
-DEFAULT = ["prediction", "reading", "commands", "services"]
-ON_REQUEST = ["colon"]
+DEFAULT = ["prediction", "reading", "commands", "services", "peers", "colon", "colon_cnn"]
 
-parser = argparse.ArgumentParser(description=f"The default is: {' '.join(DEFAULT)}")
-parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(DEFAULT + ON_REQUEST))
+parser = argparse.ArgumentParser(description="The default is all of them.")
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(DEFAULT))
 for name in parser.parse_args().names or DEFAULT:
     print(f"\n== {name}", flush=True)
     importlib.import_module(f"benchmarks.{name}").run()

@@ -27,7 +27,7 @@ def paper_model():
         print("Training a model at the paper's geometry, once.", flush=True)
         shutil.rmtree(SCRATCH / "cohort", ignore_errors=True)
         cohort = write_cohort(SCRATCH / "cohort", mpp=0.5)
-        effort = "--crops-per-tile", 1, "--epochs", 10, "--folds", 3
+        effort = "--arch", "paper-cnn", "--crops-per-tile", 1, "--epochs", 7, "--folds", 0
         print(villus("train", cohort, "--out", folder, *effort).succeeded().out, flush=True)
     return folder
 

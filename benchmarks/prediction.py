@@ -6,10 +6,10 @@ import torch
 
 from benchmarks.common import CELIAC, median_seconds, paper_model, verdict
 from tests.support.plain_method import fifteen_crops, plain_network, plain_prediction
-from villus.core.model_files import GRAPH, WEIGHTS, load_model
+from villus.core.model_files import load_model
 from villus.core.parallel import core_count
+from villus.inference.networks import load_network, torch_engine
 from villus.inference.onnx_engine import OnnxEngine
-from villus.inference.torch_engine import TorchEngine, load_network
 from villus.tiling.slide import open_slide
 from villus.tiling.survey import tile_slide
 from villus.tiling.tiles import read_tile
@@ -21,15 +21,15 @@ def run():
     with open_slide(CELIAC, 0.5) as slide:
         tiled = tile_slide(slide, model.geometry)
         tiles = [read_tile(slide, tiled, box) for box in tiled.kept_boxes[7::20]]
-    network = load_network(model.files[WEIGHTS], len(model.card.classes), 1000)
+    network = load_network(model).network
     plain = plain_network(network)
     expected = [plain_prediction(plain, tile, 1000) for tile in tiles]
-    _report_error("CPU", OnnxEngine(model.files[GRAPH]), tiles, expected)
+    _report_error("CPU", OnnxEngine(model.files), tiles, expected)
     crop_graph = export_graph(plain, torch.zeros(1, 3, 1000, 1000))
     for cores in sorted({1, core_count()}):
-        _on_cpu(cores, tiles, plain, crop_graph, model.files[GRAPH])
+        _on_cpu(cores, tiles, plain, crop_graph, model.files)
     if torch.cuda.is_available():
-        engine = TorchEngine(network, model.geometry.tile, "cuda")
+        engine = torch_engine(model, "cuda")
         _report_error("CUDA", engine, tiles, expected)
         _on_cuda(tiles * 16, plain.cuda(), engine)
 
@@ -40,12 +40,12 @@ def _report_error(device, engine, tiles, expected):
     print(f"{device}: within {error:.1e} of the plain method (1e-4: {verdict(error < 1e-4)})")
 
 
-def _on_cpu(cores, tiles, plain, crop_graph, tuned_graph):
+def _on_cpu(cores, tiles, plain, crop_graph, files):
     torch.set_num_threads(cores)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cores
     session = onnxruntime.InferenceSession(crop_graph, options)
-    engine = OnnxEngine(tuned_graph, cores)
+    engine = OnnxEngine(files, cores)
     # Cutting the crops is not charged to ONNX Runtime.
     crops = [crop for tile in tiles for crop in fifteen_crops(tile, 1000)]
     contenders = {

@@ -7,13 +7,13 @@ from torch import nn
 
 from tests.support.plain_method import plain_network, plain_prediction
 from tests.support.tiling import cut
-from villus.core.model_files import GRAPH, WEIGHTS, load_model
+from villus.core.model_files import load_model
 from villus.core.units import Box, Size
-from villus.inference import devices, torch_engine
+from villus.inference import devices, networks, torch_engine
 from villus.inference.fifteen_crops import FifteenCrops
+from villus.inference.networks import load_network
 from villus.inference.onnx_engine import OnnxEngine
 from villus.inference.paper_cnn import PaperCnn
-from villus.inference.torch_engine import TorchEngine, load_network
 from villus.tiling.slide import open_slide
 from villus_training.export import export_network
 
@@ -44,7 +44,7 @@ def test_the_shared_prediction_is_the_plain_one_for_any_tile_size(width, height)
 
 def test_the_cpu_path_is_the_plain_method_at_the_papers_geometry(data):
     network = lively_network(1000)
-    engine = OnnxEngine(export_network(network, Size(1360, 1024))[GRAPH])
+    engine = OnnxEngine(export_network(network, Size(1360, 1024)))
     with open_slide(data / "slides/celiac.tiff", 0.5) as slide:
         tile = slide.read(Box(2000, 1200, 1360, 1024), Size(1360, 1024))
     (prediction,) = engine.predict([tile])
@@ -56,12 +56,12 @@ def test_the_cpu_path_is_the_plain_method_at_the_papers_geometry(data):
 def test_both_engines_agree_on_trained_weights(device, model, cohort, monkeypatch):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
-    monkeypatch.setattr(torch_engine, "_BATCH_PIXELS", 7 * 272 * 224)
-    files, tiles = load_model(model).files, cut(cohort.with_name("unseen.tiff")).tiles
-    network = load_network(files[WEIGHTS], 3, 200)
+    monkeypatch.setitem(torch_engine._BATCH_PIXELS, device, 7 * 272 * 224)
+    model, tiles = load_model(model), cut(cohort.with_name("unseen.tiff")).tiles
+    network = load_network(model).network
     plain = [plain_prediction(plain_network(network), tile, 200) for tile in tiles]
-    batched = list(TorchEngine(network, Size(272, 224), device).predict(tiles))
-    exported = list(OnnxEngine(files[GRAPH]).predict(tiles))
+    batched = list(networks.torch_engine(model, device).predict(tiles))
+    exported = list(OnnxEngine(model.files).predict(tiles))
 
     assert len(tiles) > 14
     for by_torch, by_onnx, expected in zip(batched, exported, plain, strict=True):

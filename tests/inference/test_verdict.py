@@ -1,6 +1,6 @@
 import pytest
 
-from villus.inference.classify import mean_probabilities
+from villus.inference.pooling import pooled_probabilities
 from villus.inference.verdict import judge_case
 from villus.v1 import result_pb2 as pb
 from villus.v1.model_pb2 import ModelCard
@@ -19,7 +19,7 @@ def card(**changes):
 def slide(*celiac, novelty=1.0, mm2=5.0, synthetic=False, **quality):
     tiles = [pb.TileResult(probabilities={"celiac": p, "normal": 1 - p}) for p in celiac]
     tiling = Tiling(tissue_mm2=mm2, synthetic=synthetic, quality={"analysed_mm2": mm2, **quality})
-    probabilities = mean_probabilities(tiles)
+    probabilities = pooled_probabilities(tiles, card())
     return pb.SlideResult(tiling=tiling, tiles=tiles, novelty=novelty, probabilities=probabilities)
 
 

@@ -1,10 +1,8 @@
 import json
-import shutil
-from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support import containers
 from tests.support.commands import villus
@@ -12,29 +10,6 @@ from villus.core.model_files import CARD, load_model, pack_model, save_model
 from villus.reports.numbers import probability
 
 HOSTILE = '<img src=x onerror="document.title=1">&amp;'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@pytest.fixture
-def open_report(browser):
-    """Fails the test if the page logs an error or asks for anything but itself."""
-    page, faults = browser.new_page(viewport={"width": 1200, "height": 900}), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: faults.append(urlsplit(request.url).path.split("/")[-1]))
-
-    def visit(folder):
-        page.goto((folder / "report.html").as_uri())
-        return page
-
-    yield visit
-    page.close()
-    assert faults == ["report.html"]
 
 
 @pytest.fixture(scope="module")

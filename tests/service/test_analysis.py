@@ -287,3 +287,12 @@ def test_tiling_and_inference_can_be_called_directly(deployment, client, slides)
     assert inspected.tiling == analysed.tiling
     assert inspected.picture.startswith(b"\xff\xd8")
     assert found == [dict(tile.probabilities) for tile in analysed.tiles]
+
+
+def test_an_encoder_model_gives_what_analyze_gives(deployment, slides, encoder_model, tmp_path):
+    deployment.publish(encoder_model, name="encoder")
+    flags = *deployment.submit_flags(), "--model", "encoder", "--json"
+    served = villus("submit", slides["ee"], *flags).json()
+    direct = villus("analyze", slides["ee"], "--model", encoder_model, "--out", tmp_path, "--json")
+    assert served["label"] == "ee"
+    assert served["slides"] == direct.json()["slides"]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from villus.cli.main import main
 
 VILLUS = Path(sys.executable).with_name("villus")
-SMALL_GEOMETRY = "--target-mpp", 1, "--tile", "272x224", "--crop", 200
+SMALL_GEOMETRY = "--arch", "paper-cnn", "--target-mpp", 1, "--tile", "272x224", "--crop", 200
 
 # A process starts with the peak of the one that forked it, so a small one has to do the forking.
 _MEASURE = """

@@ -1,50 +1,126 @@
-from pathlib import Path
+import cv2
+import numpy as np
+import pytest
 
-from villus.core.cohort import Case, SlideEntry
+from tests.support.cohorts import write_rows
+from villus.core.cohort import read_cohort
+from villus.tiling.stain import REFERENCE
 from villus.v1.tiling_pb2 import Tiling
-from villus_training.audit import audit_cohort
-from villus_training.tile_store import StoredSlide
+from villus_training.audit import add_site_from_features, audit_slides
+from villus_training.cohort_slides import CohortSlide
+from villus_training.likeness import alike_pairs, likeness
 
 
-def audit(*groups):
-    slides = [
-        StoredSlide(
-            Case("", (), f"{label}{site}{n}", label),
-            SlideEntry(Path(), site=site),
-            Tiling(file_format=file_format),
-            "",
-            range(1),
+@pytest.fixture
+def cohort_of(tmp_path):
+    """Patients differ by chance in all that a group does not set."""
+
+    def build(*groups, seed=0):
+        rng, rows = np.random.default_rng(seed), []
+        for label, count, facts in groups:
+            rows += [{"label": label, "site": "", "age_months": 40, **facts} for _ in range(count)]
+        for number, row in enumerate(rows):
+            (tmp_path / str(number)).touch()
+            age = round(row["age_months"] * rng.uniform(0.6, 1.4))
+            row |= {"path": number, "patient_id": number, "age_months": age}
+        columns = "path", "patient_id", "label", "site", "age_months"
+        table = write_rows(tmp_path / "cohort.csv", [{c: row[c] for c in columns} for row in rows])
+        cohort = read_cohort(table)
+        return cohort, [slide(case, row, rng) for case, row in zip(cohort.cases, rows, strict=True)]
+
+    def slide(case, row, rng):
+        tiling = Tiling(
+            file_format=row.get("format", "png"),
+            mpp=row.get("mpp", 0.5),
+            tile_count=round(row.get("tiles", 50) * rng.uniform(0.6, 1.4)),
+            glass_rgb=np.add(row.get("glass", 235), rng.integers(-4, 5, 3)),
+            stain=REFERENCE,
         )
-        for label, site, file_format, count in groups
-        for n in range(count)
-    ]
-    return audit_cohort(slides, sorted({group[0] for group in groups}))
+        colour, picture = rng.normal(row.get("colour", 150), 8, 6), rng.random((16, 16)) > 0.5
+        return CohortSlide(case, case.slides[0], tiling, b"", "", colour, picture, case.patient_id)
+
+    return build
 
 
-def test_the_papers_cohort_is_confounded():
-    found = audit(
-        ("ee", "Pakistan", "aperio", 10),
-        ("ee", "Zambia", "aperio", 16),
-        ("celiac", "Virginia", "jpeg", 34),
-        ("normal", "Virginia", "jpeg", 42),
+def confounders(audit):
+    return [shortcut.factor for shortcut in audit.shortcuts if shortcut.confounds]
+
+
+def test_the_papers_cohort_is_confounded(cohort_of):
+    found = audit_slides(
+        *cohort_of(
+            ("ee", 10, {"site": "Pakistan", "format": "aperio", "age_months": 22}),
+            ("ee", 16, {"site": "Zambia", "format": "aperio", "age_months": 16}),
+            ("celiac", 34, {"site": "Virginia", "format": "jpeg", "age_months": 129}),
+            ("normal", 42, {"site": "Virginia", "format": "jpeg", "age_months": 31}),
+        )
     )
     assert found.confounded
+    assert confounders(found) == ["site", "file format", "age"]
     assert "site alone tells celiac from ee and ee from normal," in found.findings[0]
     assert "file format alone tells celiac from ee" in found.findings[1]
 
 
-def test_two_classes_that_never_share_a_site_are_confounded_whatever_a_third_does():
-    everywhere = ("ee", "x", "png", 20), ("ee", "y", "png", 20)
-    found = audit(("celiac", "x", "png", 20), ("normal", "y", "png", 20), *everywhere)
-    assert "site alone tells celiac from normal," in found.findings[0]
+@pytest.mark.parametrize(
+    ("facts", "factor"),
+    [
+        ({"format": "aperio"}, "file format"),
+        ({"mpp": 0.25}, "scale"),
+        ({"age_months": 130}, "age"),
+        ({"tiles": 200}, "tile count"),
+        ({"glass": (235, 225, 240)}, "stain"),
+    ],
+)
+def test_each_factor_is_caught_by_itself_without_a_site_column(facts, factor, cohort_of):
+    found = audit_slides(*cohort_of(("a", 12, facts), ("b", 12, {})))
+    assert (found.confounded, confounders(found)) == (True, [factor])
+    assert "site" not in found.factors
+    assert "names no sites" in found.warnings[0]
 
 
-def test_an_uneven_but_mixed_cohort_is_not():
-    found = audit(
-        ("a", "x", "png", 14), ("a", "y", "png", 6), ("b", "x", "png", 7), ("b", "y", "png", 13)
-    )
-    assert (found.confounded, list(found.factors)) == (False, ["site", "file format"])
+def test_tissue_colour_is_a_warning_since_disease_changes_it(cohort_of):
+    found = audit_slides(*cohort_of(("a", 12, {"colour": 120}), ("b", 12, {})))
+    assert not found.confounded
+    assert "tissue colour alone tells a from b with up to 100%" in found.warnings[-1]
 
 
-def test_sites_that_were_not_given_are_not_claimed_as_checked():
-    assert list(audit(("a", "", "png", 5), ("b", "", "png", 5)).factors) == ["file format"]
+def test_two_classes_that_never_share_a_site_are_confounded_whatever_a_third_does(cohort_of):
+    x, y = {"site": "x"}, {"site": "y"}
+    groups = ("celiac", 20, x), ("normal", 20, y), ("ee", 20, x), ("ee", 20, y)
+    assert "site alone tells celiac from normal," in audit_slides(*cohort_of(*groups)).findings[0]
+
+
+def test_uneven_but_mixed_cohorts_are_not(cohort_of):
+    x, y = {"site": "x", "glass": 225, "mpp": 0.25}, {"site": "y"}
+    groups = ("a", 14, x), ("a", 6, y), ("b", 7, x), ("b", 13, y)
+    audits = [audit_slides(*cohort_of(*groups, seed=seed)) for seed in range(10)]
+    assert not any(audit.confounded for audit in audits)
+    assert len(audits[0].factors) == 7
+
+
+def test_three_patients_a_class_are_not_called_confounded_for_their_ages(cohort_of):
+    assert not audit_slides(*cohort_of(("a", 3, {"age_months": 130}), ("b", 3, {}))).confounded
+
+
+@pytest.mark.parametrize(("telling", "least", "most"), [("site", 0.95, 1), ("label", 0, 0.7)])
+def test_it_measures_whether_the_features_show_the_site(telling, least, most, cohort_of):
+    x, y = {"site": "x"}, {"site": "y"}
+    cohort, slides = cohort_of(("a", 24, x), ("a", 6, y), ("b", 6, x), ("b", 24, y))
+    rng, audit = np.random.default_rng(0), audit_slides(cohort, slides)
+    marked = {s: s.entry.site == "x" if telling == "site" else s.case.label == "a" for s in slides}
+    add_site_from_features(audit, {s: rng.normal(3 * marked[s], 1, (4, 5)) for s in slides})
+    assert least <= audit.site_from_features <= most
+    assert audit.site_by_chance == 0.5
+
+
+def test_a_real_photograph_is_recognised_however_it_was_saved_again(data):
+    files = sorted((data / "colon/images").glob("*_1.jpg"))
+    originals = [cv2.imread(str(file)) for file in files]
+
+    def saved_again(number, pixels):
+        pixels = cv2.resize(np.rot90(pixels, number)[:: 1 if number % 3 else -1], (300, 300))
+        return cv2.imdecode(cv2.imencode(".jpg", pixels // 5 * 4 + 30, [1, 60])[1], 1)
+
+    copies = [saved_again(*pair) for pair in enumerate(originals)]
+    pairs = alike_pairs(*(np.stack([*map(likeness, stack)]) for stack in (originals, copies)))
+    assert list(pairs) == [(number, number) for number in range(len(files))]

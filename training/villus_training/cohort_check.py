@@ -1,7 +1,6 @@
 """Finds what would stop or weaken training, without analysing any tissue."""
 
 import hashlib
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,11 +11,11 @@ from villus.core.errors import InputError
 from villus.core.progress import Progress
 from villus.core.table_one import table_one
 from villus.core.tables import name_rows
-from villus.core.units import Geometry
 from villus.tiling.slide import open_slide
 from villus.tiling.survey import MAX_ENLARGEMENT
 from villus.v1.cohort_pb2 import CohortCheck
 from villus_training.audit import SlideFacts, audit_table
+from villus_training.cohort_slides import encoder_scale
 
 # With fewer, one of ten folds tests none of the class.
 _FEW_PATIENTS = 10
@@ -129,9 +128,7 @@ def _blind_spots(cohort: Cohort, entries: Sequence[SlideEntry]) -> Iterator[str]
 
 
 def _scales(headers: Sequence[_Header]) -> Iterator[str]:
-    # Training takes the cohort's usual scale if that is coarser than the paper's.
-    usual_mpp = statistics.median_low([header.facts.mpp for header in headers] or [0])
-    limit = MAX_ENLARGEMENT * max(usual_mpp, Geometry().mpp)
+    limit = MAX_ENLARGEMENT * encoder_scale(header.facts.mpp for header in headers)
     if coarse := [header for header in headers if header.facts.mpp > limit]:
         yield (
             f"In {name_rows(header.entry.row for header in coarse)}, the scale is too coarse for "

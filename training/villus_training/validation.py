@@ -1,65 +1,126 @@
 """Scores a model on patients that it was not fitted on, just as it would be served."""
 
-import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from villus.core.messages import ranked
-from villus.core.metrics import chance_p_value, scores
-from villus.core.model_files import Model
-from villus.core.progress import Progress
-from villus.inference.classify import mean_probabilities, slide_result
-from villus.inference.engine import Engine
+import numpy as np
+
+from villus.core.cohort import Case
+from villus.core.intervals import Bootstrap
+from villus.core.metrics import Labelled, chance_p_value, scores
 from villus.inference.verdict import judge_case
-from villus.v1.model_pb2 import Evaluation, ModelCard
-from villus.v1.result_pb2 import SlideResult, TileResult
-from villus_training.tile_store import StoredSlide, TileStore
-
-Labelled = Sequence[tuple[str, Mapping[str, float]]]
-"""True classes, each with its probabilities."""
+from villus.v1.model_pb2 import Evaluation, ModelCard, SiteScores
+from villus.v1.result_pb2 import CaseResult, ReasonCode, SlideResult, TileResult
+from villus_training.cohort_slides import CohortSlide, by_case
 
 
-def validate(
-    model: Model,
-    engine: Engine,
-    store: TileStore,
-    slides: Sequence[StoredSlide],
-    progress: Progress,
-) -> Evaluation:
-    places = [place for slide in slides for place in slide.places]
-    predicted = engine.predict(store.tiles[place] for place in places)
-    predictions = iter(list(progress(predicted, "Validating", len(places))))
-    cases: dict[tuple[str, str], list[SlideResult]] = defaultdict(list)
-    patients: dict[tuple[str, str], list[TileResult]] = defaultdict(list)
-    for slide in slides:
-        found = list(itertools.islice(predictions, len(slide.places)))
-        result = slide_result(slide.tiling, found, model)
-        cases[slide.case.case_id, slide.case.label].append(result)
-        patients[slide.case.patient_id, slide.case.label] += result.tiles
+@dataclass(frozen=True)
+class Trial:
+    """One case, as analysed by a model that never saw its patient."""
 
-    def numbered(labelled: Labelled) -> tuple[list[int], list[int]]:
-        number = list(model.card.classes).index
-        guesses = [number(ranked(found)[0][0]) if found else -1 for _, found in labelled]
-        return [number(label) for label, _ in labelled], guesses
+    slides: Sequence[CohortSlide]
+    result: CaseResult
+    card: ModelCard
+    fold: int = 0
 
-    by_tile = [(key[1], tile.probabilities) for key, tiles in patients.items() for tile in tiles]
-    by_patient = [(key[1], mean_probabilities(tiles)) for key, tiles in patients.items()]
-    evaluation = Evaluation(
-        patient_count=len({patient for patient, _ in patients}),
-        image=scores(*numbered(by_tile)),
-        p_value=chance_p_value(*numbered(by_patient)),
+    @property
+    def case(self) -> Case:
+        return self.slides[0].case
+
+
+def try_cases(
+    results: Mapping[CohortSlide, SlideResult], card: ModelCard, fold: int = 0
+) -> list[Trial]:
+    return [
+        Trial(slides, judge_case([results[slide] for slide in slides], card), card, fold)
+        for slides in by_case(list(results))
+    ]
+
+
+def judge_again(trials: Sequence[Trial], validation: Evaluation) -> list[Trial]:
+    """Whether a case gets a label depends on its model's validation, which comes last."""
+    judged = []
+    for trial in trials:
+        trial.card.validation.CopyFrom(validation)
+        result = judge_case(trial.result.slides, trial.card)
+        judged.append(Trial(trial.slides, result, trial.card, trial.fold))
+    return judged
+
+
+def by_image(trials: Sequence[Trial]) -> Labelled:
+    """Each tile. A slide that has none counts as one image that was missed."""
+    return _labelled(
+        [
+            (trial, tile.probabilities)
+            for trial in trials
+            for slide in trial.result.slides
+            for tile in slide.tiles or [TileResult()]
+        ]
     )
-    for name in model.card.classes:
-        own = [pair for pair in by_patient if pair[0] == name]
-        evaluation.sensitivities[name] = scores(*numbered(own)).accuracy
-    # Whether a case gets a label depends on those figures.
-    card = ModelCard(validation=evaluation)
-    card.MergeFrom(model.card)
-    verdicts = [(key[1], judge_case(results, card)) for key, results in cases.items()]
-    by_case = [(label, verdict.probabilities) for label, verdict in verdicts]
-    evaluation.case.CopyFrom(scores(*numbered(by_case)))
-    answers = [verdict.label == label for label, verdict in verdicts if verdict.label]
-    evaluation.answered_share = len(answers) / len(verdicts)
-    if answers:
-        evaluation.answered_accuracy = sum(answers) / len(answers)
+
+
+def by_whole_case(trials: Sequence[Trial]) -> Labelled:
+    return _labelled([(trial, trial.result.probabilities) for trial in trials])
+
+
+def score_trials(trials: Sequence[Trial]) -> Evaluation:
+    """All but what depends on which cases get a label."""
+    card, cases = trials[0].card, by_whole_case(trials)
+    patients = _by_patient(cases)
+    evaluation = Evaluation(
+        patient_count=len({trial.case.patient_id for trial in trials}),
+        image=scores(by_image(trials), card.classes, card.healthy_class),
+        case=scores(cases, card.classes, card.healthy_class),
+        p_value=chance_p_value(patients.truth, patients.called),
+    )
+    for number in np.unique(patients.truth):
+        recognised = patients.called[patients.truth == number] == number
+        evaluation.sensitivities[card.classes[number]] = recognised.mean()
     return evaluation
+
+
+def score_answers(trials: Sequence[Trial]) -> Evaluation:
+    bootstrap = Bootstrap(np.array([trial.slides[0].person for trial in trials]))
+    answered = np.array([bool(trial.result.label) for trial in trials])
+    right = np.array([trial.result.label == trial.case.label for trial in trials])
+    codes = (code for trial in trials for code in {r.code for r in trial.result.reasons})
+    found = Evaluation(withheld=Counter(map(ReasonCode.Name, codes)))
+    if share := bootstrap.share(answered, np.ones_like(answered)):
+        found.answered_share = share.value
+        found.answered_share_interval.CopyFrom(share.interval)
+    if accuracy := bootstrap.share(right, answered):
+        found.answered_accuracy = accuracy.value
+        found.answered_accuracy_interval.CopyFrom(accuracy.interval)
+    return found
+
+
+def score_site(site: str, trials: Sequence[Trial], *, by_class: bool = True) -> SiteScores:
+    classes, answers = trials[0].card.classes if by_class else (), score_answers(trials)
+    return SiteScores(
+        site=site,
+        patient_count=len({trial.case.patient_id for trial in trials}),
+        image=scores(by_image(trials)),
+        case=scores(by_whole_case(trials), classes),
+        answered_share=answers.answered_share,
+        answered_accuracy=answers.answered_accuracy if answers.answered_share else None,
+    )
+
+
+def _labelled(inputs: Sequence[tuple[Trial, Mapping[str, float]]]) -> Labelled:
+    classes = list(inputs[0][0].card.classes)
+    return Labelled(
+        np.array([classes.index(trial.case.label) for trial, _ in inputs]),
+        np.array([[found.get(name, 0.0) for name in classes] for _, found in inputs]),
+        np.unique([trial.slides[0].person for trial, _ in inputs], return_inverse=True)[1],
+    )
+
+
+def _by_patient(cases: Labelled) -> Labelled:
+    """The mean of each patient's cases of one class."""
+    places = defaultdict(list)
+    for place, key in enumerate(zip(cases.patients, cases.truth, strict=True)):
+        places[key].append(place)
+    patients, truth = np.array(list(places)).T
+    means = [cases.probabilities[own].mean(axis=0) for own in places.values()]
+    return Labelled(truth, np.array(means), patients)

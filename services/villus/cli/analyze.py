@@ -8,11 +8,11 @@ from villus.cases.analysis import analyse_case
 from villus.cases.batch import SUMMARY, analyse_cases, prepare_batch_folder
 from villus.cli.case_output import STATUS_WORDS, case_from_paths, print_result, warn_of_slides
 from villus.cli.console import progress_bar, warn
+from villus.cli.model_source import open_model
 from villus.core.cohort import Case, read_cases
 from villus.core.errors import InputError
 from villus.core.folders import prepare_folder
 from villus.core.messages import to_json
-from villus.core.model_files import load_model
 from villus.core.outputs import CASE_PATTERNS
 from villus.core.units import check_mpp
 from villus.inference.devices import open_engine
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
 
 def _run_case(arguments: Namespace) -> None:
     prepare_folder(arguments.out, stale=CASE_PATTERNS)
-    case, model = case_from_paths(arguments.paths, arguments.mpp), load_model(arguments.model)
+    case, model = case_from_paths(arguments.paths, arguments.mpp), open_model(arguments)
     analysis = analyse_case(case, model, open_engine(model), progress_bar)
     analysis.write(arguments.out)
     print_result(analysis.result, arguments)
@@ -36,7 +36,7 @@ def _run_case(arguments: Namespace) -> None:
 def _run_table(arguments: Namespace) -> None:
     if arguments.mpp is not None:
         check_mpp(arguments.mpp, "--mpp")
-    model = load_model(arguments.model)
+    model = open_model(arguments)
     cases = [
         replace(case, slides=tuple(replace(s, fallback_mpp=arguments.mpp) for s in case.slides))
         for case in read_cases(arguments.cases)

@@ -29,7 +29,6 @@ def warn_of_overridden_scale(name: object, tiling: Tiling) -> None:
         )
 
 
-def geometry_from(arguments: Namespace) -> Geometry:
-    paper = Geometry()
-    mpp = paper.mpp if arguments.target_mpp is None else arguments.target_mpp
-    return Geometry(mpp, Size(*(arguments.tile or paper.tile)))
+def geometry_from(arguments: Namespace, default: Geometry) -> Geometry:
+    mpp = default.mpp if arguments.target_mpp is None else arguments.target_mpp
+    return Geometry(mpp, Size(*(arguments.tile or default.tile)))

@@ -98,7 +98,9 @@ def _trial(arguments: Namespace) -> promotion.Trial:
         # It takes seconds to import, and a refusal that needs no figures should not wait for it.
         from villus_training.evaluate import evaluate_model
 
-        outcome = evaluate_model(model, cohort, arguments.cache, progress_bar)
+        outcome = evaluate_model(
+            model, cohort, arguments.cache, progress_bar, as_bar=role == "live"
+        )
         if arguments.out:
             write_folder(arguments.out, {f"{role}.html": outcome.report})
         return outcome.evaluation

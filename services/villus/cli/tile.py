@@ -7,22 +7,21 @@ from villus.cli.console import geometry_from, progress_bar, warn_of_overridden_s
 from villus.core.cover import ARTEFACTS, TiledSlide
 from villus.core.folders import prepare_folder, write_folder
 from villus.core.messages import to_json
+from villus.core.units import COARSEST_USEFUL_MPP, Geometry
 from villus.reports.geojson import plan_geojson
 from villus.reports.pictures import draw_tiling, png, with_legend
 from villus.tiling.slide import open_slide
 from villus.tiling.survey import MAX_ENLARGEMENT, tile_slide
 
 _PICTURE = "overview.png"
-# Past this no nucleus shows, so no model could use the tiles.
-_COARSEST_USEFUL_MPP = 2.5
 
 
 def run(arguments: Namespace) -> None:
-    geometry = geometry_from(arguments)
+    geometry = geometry_from(arguments, Geometry())
     with open_slide(arguments.slide, arguments.mpp) as slide:
         prepare_folder(arguments.out)
         own_mpp = max(slide.scale)
-        too_coarse = MAX_ENLARGEMENT * geometry.mpp < own_mpp <= _COARSEST_USEFUL_MPP
+        too_coarse = MAX_ENLARGEMENT * geometry.mpp < own_mpp <= COARSEST_USEFUL_MPP
         if too_coarse and arguments.target_mpp is None:
             geometry = replace(geometry, mpp=own_mpp)
         tiled = tile_slide(slide, geometry, progress_bar)

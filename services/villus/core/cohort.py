@@ -13,10 +13,9 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from villus.core.errors import InputError
-from villus.core.tables import Row, Table, is_missing, read_table
+from villus.core.tables import Row, Table, is_missing, name_rows, read_table
 from villus.core.units import check_mpp
 
-_ROWS_NAMED = 10
 _LONGEST_TAIL = 32
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -58,7 +57,7 @@ class _Record(NamedTuple):
     label: str
 
 
-def read_cohort(path: Path) -> Cohort:
+def read_cohort(path: Path, least_classes: int = 2) -> Cohort:
     """Labelled cases in the table's order. Without case ids, each patient is one case."""
     table = read_table(path, ("path", "patient_id", "label"), ("case_id", "site", "mpp"))
     patients = _ids(table, "patient_id")
@@ -68,7 +67,7 @@ def read_cohort(path: Path) -> Cohort:
     slides = _slides(table, sites)
     cases = _cases(map(_Record, slides, case_ids, patients, labels), path)
     classes = tuple(sorted(set(labels), key=str.casefold))
-    if len(classes) < 2:
+    if len(classes) < least_classes:
         raise InputError(
             f"every row has the label {classes[0]!r}. Add cases of at least one other class", path
         )
@@ -111,6 +110,11 @@ def _filled(table: Table, row: Row, column: str) -> str:
     raise table.refusal(row, column, problem)
 
 
+def spelled_alike(text: str) -> str:
+    """Equal for ids or names that differ only in letter case or spacing."""
+    return _folded(text, "")
+
+
 def _folded(text: str, space: str) -> str:
     return space.join(unicodedata.normalize("NFKC", text).casefold().split())
 
@@ -127,10 +131,10 @@ def _ids(table: Table, column: str, *, in_every_row: bool = True) -> list[str]:
                 "a spreadsheet seems to have turned this id into a date or a rounded number. "
                 "Format the column as Text and type the id again",
             )
-        spelling, first_row = first_seen.setdefault(_folded(text, ""), (text, row.number))
+        spelling, first_row = first_seen.setdefault(spelled_alike(text), (text, row.number))
         if spelling != text:
             raise InputError(
-                f"{_rows([first_row, row.number])}, column {column}: the ids differ only in "
+                f"{name_rows([first_row, row.number])}, column {column}: the ids differ only in "
                 "letter case or spacing. Spell them alike, or make them clearly different",
                 table.path,
             )
@@ -207,7 +211,7 @@ def _refuse_missing_files(slides: list[SlideEntry], table: Table) -> None:
     cure = "Correct the path; a relative one starts at the table's folder"
     if _is_foreign(_written_path(table, missing[0])):
         cure = "This system has no Windows drives: write the path relative to the table's folder"
-    rows = _rows(row.number for row in missing)
+    rows = name_rows(row.number for row in missing)
     raise InputError(f"{rows}, column path: the file is not there. {cure}", table.path)
 
 
@@ -232,7 +236,7 @@ def _refuse_repeated_file(records: list[_Record], path: Path) -> None:
     patients = {record.patient_id for record in records} - {""}
     cause = "under different patients" if len(patients) > 1 else "more than once"
     raise InputError(
-        f"{_rows(record.slide.row for record in records)}, column path: one image is listed "
+        f"{name_rows(record.slide.row for record in records)}, column path: one image is listed "
         f"{cause}. Keep one row or, if they mean different files, write each path relative to "
         "the table's folder",
         path,
@@ -262,14 +266,5 @@ def _agreed(values_by_row: dict[int, str], problem: str, path: Path) -> str:
         if value:
             first_rows.setdefault(value, row)
     if len(first_rows) > 1:
-        raise InputError(f"{_rows(first_rows.values())}, {problem}", path)
+        raise InputError(f"{name_rows(first_rows.values())}, {problem}", path)
     return next(iter(first_rows), "")
-
-
-def _rows(numbers: Iterable[int]) -> str:
-    named = [str(number) for number in numbers]
-    if len(named) == 1:
-        return f"row {named[0]}"
-    if len(named) > _ROWS_NAMED:
-        named[_ROWS_NAMED:] = [f"{len(named) - _ROWS_NAMED} more"]
-    return f"rows {', '.join(named[:-1])} and {named[-1]}"

@@ -9,27 +9,27 @@ from pathlib import Path
 from villus.core.errors import InputError
 
 
-def prepare_folder(folder: Path, stale: Sequence[str] = ()) -> None:
+def prepare_folder(folder: Path, stale: Sequence[str] = (), option: str = "--out") -> None:
     """Makes the folder and tries it, so that a bad one is refused before the long work.
 
     What matches `stale` is set aside now, lest it pass for the outcome of work that then fails.
     """
-    with _explaining(folder):
+    with _explaining(folder, option):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     _set_aside(folder, stale)
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_folder(folder: Path, files: Mapping[str, bytes], replaces: Sequence[str] = ()) -> None:
     """Writes `files` into `folder`. The last appears last, and so marks the set as whole.
 
-    Files that these replace move to `earlier/N`.
+    Files of the same names, and those named in `replaces`, move to `earlier/N`.
     """
     prepare_folder(folder)
     with _explaining(folder), tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as draft:
         for name, content in files.items():
             Path(draft, name).write_bytes(content)
-        _set_aside(folder, [*reversed(list(files))])
+        _set_aside(folder, [*reversed(list(files)), *replaces])
         for name in files:
             Path(draft, name).rename(folder / name)
 
@@ -48,11 +48,12 @@ def _set_aside(folder: Path, patterns: Sequence[str]) -> None:
 
 
 @contextmanager
-def _explaining(folder: Path) -> Iterator[None]:
+def _explaining(folder: Path, option: str = "--out") -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise InputError(
-            f"cannot write there ({error.strerror}). Give --out a writable folder with free space",
+            f"cannot write there ({error.strerror}). "
+            f"Give {option} a writable folder with free space",
             folder,
         ) from error

@@ -11,7 +11,7 @@ from villus.v1 import tiling_pb2
 
 TILING_FORMAT = 1
 RESULT_FORMAT = 1
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 def to_json(message: Message) -> str:

@@ -11,6 +11,7 @@ from google.protobuf import json_format
 from villus.core.errors import InputError
 from villus.core.folders import write_folder
 from villus.core.messages import MODEL_FORMAT, geometry_of, to_json
+from villus.core.outputs import VALIDATION_PAGE, VALIDATION_TABLE
 from villus.core.units import Geometry
 from villus.v1.model_pb2 import ModelCard
 
@@ -18,9 +19,14 @@ CARD = "card.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "prediction.onnx"
 NOVELTY = "novelty.safetensors"
+PATIENTS = "patients.safetensors"
+ENCODER_CONFIG = "encoder.json"
+ENCODER_WEIGHTS = "encoder.safetensors"
 
+ENCODER = "encoder"
 PAPER_CNN = "paper-cnn"
 PREPROCESSING = "srgb-artefacts-to-glass-1"
+_ALL_FILES = (CARD, PATIENTS, ENCODER_CONFIG, ENCODER_WEIGHTS, VALIDATION_PAGE, VALIDATION_TABLE)
 
 
 @dataclass(frozen=True)
@@ -56,15 +62,19 @@ def unpack_model(read: Callable[[str], bytes]) -> Model:
     """Reads a model's files by name, and checks them."""
     stored_card = read(CARD)
     card = _parse_card(stored_card)
-    files = {name: read(name) for name in (WEIGHTS, GRAPH, NOVELTY)}
+    names = [WEIGHTS, GRAPH, NOVELTY]
+    names += [ENCODER_CONFIG, ENCODER_WEIGHTS] if card.architecture == ENCODER else []
+    names += [PATIENTS] if PATIENTS in card.checksums else []  # Format 1 has none.
+    files = {name: read(name) for name in names}
     for name, content in files.items():
         if _sha256(content) != card.checksums.get(name):
             raise InputError(f"{name} is not the file that the card lists. Copy the model again")
     return Model(card, {**files, CARD: stored_card})
 
 
-def save_model(model: Model, folder: Path) -> None:
-    write_folder(folder, model.files)
+def save_model(model: Model, folder: Path, reports: Mapping[str, bytes] | None = None) -> None:
+    """`reports` lie beside the model and are no part of it."""
+    write_folder(folder, {**(reports or {}), **model.files}, replaces=_ALL_FILES)
 
 
 def load_model(folder: Path) -> Model:
@@ -92,7 +102,7 @@ def _parse_card(stored: bytes) -> ModelCard:
         card = json_format.ParseDict(fields, ModelCard())
     except (ValueError, KeyError, TypeError, json_format.ParseError) as error:
         raise InputError(f"{CARD} is damaged or is no model card. Copy the model again") from error
-    if (card.architecture, card.preprocessing) != (PAPER_CNN, PREPROCESSING):
+    if card.architecture not in (ENCODER, PAPER_CNN) or card.preprocessing != PREPROCESSING:
         raise InputError("this version of Villus lacks the model's architecture. Upgrade Villus")
     return card
 

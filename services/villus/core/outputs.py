@@ -1,5 +1,11 @@
-"""The names of a case's output files."""
+"""The names of output files."""
 
 RESULT = "result.json"
 REPORT = "report.html"
 CASE_PATTERNS = (RESULT, REPORT, "slide-[0-9]*.geojson")
+
+VALIDATION_PAGE = "validation.html"
+VALIDATION_TABLE = "validation.csv"
+EVALUATION_PAGE = "evaluation.html"
+EVALUATION_TABLE = "evaluation.csv"
+EVALUATION = "evaluation.json"

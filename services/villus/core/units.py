@@ -15,6 +15,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 MIN_MPP = 0.02
 MAX_MPP = 100.0
+COARSEST_USEFUL_MPP = 2.5
+"""Past this no nucleus shows, so no model could use the tiles."""
 MAX_TILE_PX = 2048
 CROP_STEP_PX = 200
 

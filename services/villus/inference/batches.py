@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from villus.core.model_files import Model
 from villus.core.parallel import map_ahead
@@ -38,6 +38,9 @@ class Chunk(NamedTuple):
 Submit = Callable[[Chunk], list[Prediction]]
 """Waits for a chunk's predictions, which may be computed together with others'."""
 
+Fetch = Callable[[Registry, str], Model]
+"""Gets a model by its digest."""
+
 _running = threading.Semaphore(BATCHES_AT_ONCE)
 
 
@@ -68,11 +71,8 @@ def predict(loaded: LoadedModel, tiles: Iterable[Pixels], submit: Submit) -> Ite
 class ModelCache:
     """The models that were used last, ready to run."""
 
-    fetch: ClassVar[Callable[[Registry, str], Model]] = Registry.load
-    """How this process gets a model by its digest. Under BentoML it goes through a copy on disk."""
-
-    def __init__(self, store: ObjectStore) -> None:
-        self._store = store
+    def __init__(self, store: ObjectStore, fetch: Fetch) -> None:
+        self._store, self._fetch = store, fetch
         self._kept: dict[tuple[str, str], LoadedModel] = {}
         self._keeping, self._loading = threading.Lock(), threading.Lock()
 
@@ -82,7 +82,7 @@ class ModelCache:
             return loaded
         with self._loading:
             if not (loaded := self._find((tenant, digest))):
-                model = ModelCache.fetch(Registry(self._store, tenant), digest)
+                model = self._fetch(Registry(self._store, tenant), digest)
                 self._keep((tenant, digest), loaded := LoadedModel(model, open_engine(model)))
             return loaded
 

@@ -15,7 +15,7 @@ import bentoml
 
 from villus.core.errors import InputError, UnavailableError
 from villus.inference import service
-from villus.inference.batches import BATCHES_AT_ONCE, Chunk, ModelCache, run_batch
+from villus.inference.batches import BATCHES_AT_ONCE, Chunk, run_batch
 from villus.inference.engine import Prediction
 from villus.runtime.bento_models import BentoModels
 from villus.runtime.host import Host
@@ -52,8 +52,8 @@ class Inference:
         exit_with_parent(supervisor := os.getppid())
         try:
             self._host = await asyncio.to_thread(Host, Settings.from_environment())
-            ModelCache.fetch = BentoModels(self._host.settings.model_cache_bytes).load
-            service.attach(self._host, self._submit)
+            models = BentoModels(self._host.settings.model_cache_bytes)
+            service.attach(self._host, self._submit, models.load)
             self._host.start()
         except InputError as error:
             # Otherwise BentoML would start this again and again, and seem to be running.

@@ -3,7 +3,7 @@
 import ctypes
 import sys
 
-from villus.core.model_files import GRAPH, WEIGHTS, Model
+from villus.core.model_files import Model
 from villus.inference.engine import Engine
 
 
@@ -20,10 +20,9 @@ def has_cuda() -> bool:
 
 def open_engine(model: Model) -> Engine:
     if has_cuda():
-        from villus.inference.torch_engine import TorchEngine, load_network
+        from villus.inference.networks import torch_engine
 
-        network = load_network(model.files[WEIGHTS], len(model.card.classes), model.card.crop_px)
-        return TorchEngine(network, model.geometry.tile, "cuda")
+        return torch_engine(model, "cuda")
     from villus.inference.onnx_engine import OnnxEngine
 
-    return OnnxEngine(model.files[GRAPH])
+    return OnnxEngine(model.files)

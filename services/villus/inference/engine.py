@@ -10,7 +10,9 @@ class Prediction(NamedTuple):
     """For one tile."""
 
     probabilities: Floats
+    """Not yet calibrated."""
     features: Floats
+    attention: float | None = None
 
 
 class Engine(Protocol):

@@ -1,6 +1,6 @@
 """How far a slide's tiles lie from those that a model was trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Novelty:
-    """A Gaussian over the square roots of the training tiles' features."""
+    """A Gaussian over a power of the training tiles' features."""
 
     mean: NDArray[Any]
     whitening: NDArray[Any]
+    power: NDArray[Any] = field(default_factory=lambda: np.array([0.5]))
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Novelty":
@@ -25,5 +26,5 @@ class Novelty:
 
     def of_slide(self, features: NDArray[Any]) -> float:
         """The median Mahalanobis distance of its tiles, scaled so that training's is about 1."""
-        whitened = (np.sqrt(features) - self.mean) @ self.whitening
+        whitened = (features**self.power - self.mean) @ self.whitening
         return float(np.median(np.sqrt((whitened**2).mean(axis=1))))

@@ -1,10 +1,11 @@
 """Runs a model's exported graph through ONNX Runtime. This is the CPU path, without PyTorch."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import onnxruntime
 
+from villus.core.model_files import ENCODER_WEIGHTS, GRAPH
 from villus.core.parallel import core_count, map_ahead
 from villus.core.units import Pixels
 from villus.inference.engine import Prediction
@@ -16,7 +17,7 @@ _MAX_TILES_AT_ONCE = 2
 class OnnxEngine:
     device = "cpu"
 
-    def __init__(self, graph: bytes, cores: int | None = None) -> None:
+    def __init__(self, files: Mapping[str, bytes], cores: int | None = None) -> None:
         cores = cores or core_count()
         self._tiles_at_once = min(cores, _MAX_TILES_AT_ONCE)
         self._running = threading.Semaphore(self._tiles_at_once)  # Callers share the limit.
@@ -27,12 +28,18 @@ class OnnxEngine:
         # A planned layout takes a block for each tile at once, on top of the arena's.
         options.enable_mem_pattern = False
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        if weights := files.get(ENCODER_WEIGHTS):  # The graph points into this file.
+            options.add_external_initializers_from_files_in_memory(
+                [ENCODER_WEIGHTS], [weights], [len(weights)]
+            )
+        self._session = onnxruntime.InferenceSession(
+            files[GRAPH], options, ["CPUExecutionProvider"]
+        )
 
     def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
         return map_ahead(self._predict_one, tiles, self._tiles_at_once)
 
     def _predict_one(self, tile: Pixels) -> Prediction:
         with self._running:
-            probabilities, features = self._session.run(None, {"tiles": tile[None]})
-        return Prediction(probabilities[0], features[0])
+            outputs = self._session.run(None, {"tiles": tile[None]})
+        return Prediction(*(output[0] for output in outputs))

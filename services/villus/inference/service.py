@@ -9,8 +9,8 @@ import numpy as np
 from villus.core.errors import InputError, VillusError
 from villus.core.messages import box_of
 from villus.core.units import Geometry, Pixels
-from villus.inference.batches import ModelCache, Submit, predict, submit_directly
-from villus.inference.classify import by_class, slide_result
+from villus.inference.batches import Fetch, ModelCache, Submit, predict, submit_directly
+from villus.inference.classify import by_class, network_input, slide_result
 from villus.reports.case_report import strongest_places
 from villus.runtime.auth import Role, authorise
 from villus.runtime.bus import Topic
@@ -21,6 +21,7 @@ from villus.runtime.records import ended_name, tiled_name
 from villus.runtime.registry import Registry
 from villus.runtime.worker import Stage, Task
 from villus.tiling.jobs import cut_portraits, cut_tiles, preload
+from villus.tiling.survey import survey_colours
 from villus.v1 import inference_service_pb2_grpc
 from villus.v1.cases_service_pb2 import STAGE_INFERENCE, SlideProgress
 from villus.v1.inference_service_pb2 import ClassifyTilesRequest, ClassifyTilesResponse, TileImage
@@ -29,8 +30,8 @@ from villus.v1.jobs_pb2 import SlideRecord, TiledRecord
 _SAME_SCALE = 0.02
 
 
-def attach(host: Host, submit: Submit = submit_directly) -> None:
-    service = InferenceService(host, submit)
+def attach(host: Host, submit: Submit = submit_directly, fetch: Fetch = Registry.load) -> None:
+    service = InferenceService(host, submit, fetch)
     inference_service_pb2_grpc.add_InferenceServiceServicer_to_server(service, host.server)
     host.offer("villus.v1.InferenceService")
     host.run_stage(Stage(Topic.INFERENCE, service.run_job, ended_name))
@@ -38,9 +39,9 @@ def attach(host: Host, submit: Submit = submit_directly) -> None:
 
 
 class InferenceService(inference_service_pb2_grpc.InferenceServiceServicer):
-    def __init__(self, host: Host, submit: Submit) -> None:
+    def __init__(self, host: Host, submit: Submit, fetch: Fetch) -> None:
         self._host, self._submit = host, submit
-        self._models = ModelCache(host.store)
+        self._models = ModelCache(host.store, fetch)
 
     def run_job(self, task: Task) -> SlideRecord:
         operation, run = task.operation, partial(self._host.decoders.run, on_tick=task.tick)
@@ -55,7 +56,8 @@ class InferenceService(inference_service_pb2_grpc.InferenceServiceServicer):
         with local_slide(operation.case, task.slide_index, self._host.scratch) as entry:
             predictions = []
             with closing(run(partial(cut_tiles, entry, tiled))) as tiles:
-                for prediction in predict(loaded, tiles, self._submit):
+                inputs = network_input(tiles, tiling, loaded.model.card)
+                for prediction in predict(loaded, inputs, self._submit):
                     predictions.append(prediction)
                     task.progress.tiles_done += 1
             result = slide_result(tiling, predictions, loaded.model)
@@ -76,7 +78,8 @@ class InferenceService(inference_service_pb2_grpc.InferenceServiceServicer):
         loaded = self._models.get(tenant, digest)
         tiles = [_pixels(tile, loaded.model.geometry) for tile in request.tiles]
         response = ClassifyTilesResponse(model_digest=digest)
-        for prediction in predict(loaded, tiles, self._submit):
+        inputs = network_input(tiles, survey_colours(tiles), loaded.model.card) if tiles else ()
+        for prediction in predict(loaded, inputs, self._submit):
             response.tiles.add(probabilities=by_class(prediction, loaded.model))
         return response
 

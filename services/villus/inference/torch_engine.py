@@ -1,37 +1,37 @@
-"""Runs a network in batches through PyTorch. This is the CUDA path."""
+"""Runs a network in batches through PyTorch. This is the CUDA path, and training's."""
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from villus.core.units import Pixels, Size
 from villus.inference.engine import Prediction
-from villus.inference.fifteen_crops import FifteenCrops
-from villus.inference.paper_cnn import PaperCnn
 
-# Eight of the paper's tiles, whose first maps take 0.7 GB.
-_BATCH_PIXELS = 8 * 1360 * 1024
-
-
-def load_network(weights: bytes, class_count: int, crop_px: int) -> PaperCnn:
-    network = PaperCnn(class_count, crop_px)
-    network.load_state_dict(safetensors.torch.load(weights))
-    return network.eval()
+# On CUDA, eight of the paper's tiles, whose first maps take 0.7 GB. A CPU gains nothing past
+# what its cache holds.
+_BATCH_PIXELS = {"cuda": 8 * 1360 * 1024, "cpu": 800_000}
+ENCODER_LOAD = 4
+"""An encoder takes about this many times the paper network's memory for each view of a pixel."""
 
 
 class TorchEngine:
-    def __init__(self, network: PaperCnn, tile: Size, device: str) -> None:
+    def __init__(self, network: nn.Module, tile: Size, device: str, load: int = 1) -> None:
+        """`network` takes tiles as bytes and gives a tuple of tensors."""
         self.device = device
-        self._predictor = FifteenCrops(network, tile).to(device)
-        self._batch_size = max(_BATCH_PIXELS // (tile.width * tile.height), 1)
+        self._network = network.to(device)
+        self._batch_size = max(_BATCH_PIXELS[device] // (load * tile.width * tile.height), 1)
         # cuDNN's default, TF32, keeps 10 bits and would move probabilities away from the CPU's.
-        torch.backends.cudnn.conv.fp32_precision = "ieee"  # type: ignore[attr-defined]
+        # This is the older switch, since the ONNX exporter fails after the newer one is used.
+        torch.backends.cudnn.allow_tf32 = False
 
     def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
+        return itertools.starmap(Prediction, self.run(tiles))
+
+    def run(self, tiles: Iterable[Pixels]) -> Iterator[tuple[Any, ...]]:
         """CUDA calls return at once, so each batch is gathered while the last is computed."""
         remaining = iter(tiles)
         running: list[Tensor] = []
@@ -41,11 +41,10 @@ class TorchEngine:
                 staged = staged.pin_memory()
             finished = _collect(running)
             with torch.inference_mode():
-                running = self._predictor(staged.to(self.device, non_blocking=True))
+                running = self._network(staged.to(self.device, non_blocking=True))
             yield from finished
         yield from _collect(running)
 
 
-def _collect(outputs: Iterable[Tensor]) -> list[Prediction]:
-    arrays = (output.cpu().numpy() for output in outputs)
-    return [Prediction(*row) for row in zip(*arrays, strict=True)]
+def _collect(outputs: Iterable[Tensor]) -> list[tuple[Any, ...]]:
+    return list(zip(*(output.cpu().numpy() for output in outputs), strict=True))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from villus import __version__
 from villus.core.messages import RESULT_FORMAT, ranked
 from villus.core.model_files import Model
-from villus.inference.classify import mean_probabilities
+from villus.inference.pooling import pooled_probabilities
 from villus.v1 import result_pb2 as pb
 from villus.v1.model_pb2 import ModelCard
 from villus.v1.result_pb2 import CaseResult, Reason, SlideResult
@@ -36,7 +36,7 @@ def conclude(
 
 
 def judge_case(slides: Sequence[SlideResult], card: ModelCard) -> CaseResult:
-    probabilities = mean_probabilities([tile for slide in slides for tile in slide.tiles])
+    probabilities = pooled_probabilities([tile for slide in slides for tile in slide.tiles], card)
     result = CaseResult(format_version=RESULT_FORMAT, slides=slides, probabilities=probabilities)
     if all(_is_blank(slide) for slide in slides):
         result.status = pb.STATUS_NO_TISSUE

@@ -175,7 +175,7 @@ class Registry:
             return made
 
         state = self._state(name, self._ledger(name).append(follow))
-        # It lists the name, and servers of a version that knows no history still follow it.
+        # This is what lists the name.
         self._store.put(self._names + name, state.live.encode())
         return state
 

@@ -14,7 +14,7 @@ from villus.core.addresses import is_loopback, split_address
 from villus.core.errors import InputError
 
 PREFIX = "VILLUS_"
-_NOT_SETTINGS = {"VILLUS_TEST_DATA"}
+_NOT_SETTINGS = {"VILLUS_CACHE", "VILLUS_TEST_DATA"}
 
 
 class Settings(pydantic.BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):

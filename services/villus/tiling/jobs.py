@@ -43,19 +43,19 @@ def tile_file(
 
 def cut_tiles(entry: SlideEntry, record: bytes, progress: Progress) -> Iterator[Pixels]:
     with open_slide(entry.path, entry.mpp, entry.fallback_mpp) as slide:
-        yield from read_kept_tiles(slide, _plan(record))
+        yield from read_kept_tiles(slide, plan_of(record))
 
 
 def cut_portraits(
     entry: SlideEntry, record: bytes, boxes: Sequence[Box], progress: Progress
 ) -> Iterator[bytes]:
-    plan = _plan(record)
+    plan = plan_of(record)
     with open_slide(entry.path, entry.mpp, entry.fallback_mpp) as slide:
         for box in boxes:
             yield jpeg(read_portrait(slide, plan, box))
 
 
-def _plan(stored: bytes) -> Plan:
+def plan_of(stored: bytes) -> Plan:
     record = TiledRecord.FromString(stored)
     cells = cv2.imdecode(np.frombuffer(record.mask, np.uint8), cv2.IMREAD_GRAYSCALE)
     size = Size(record.tiling.width_px, record.tiling.height_px)

@@ -1,7 +1,9 @@
 """The tiling stage: from an open slide to its mask, plan and quality."""
 
 import math
+from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ from villus.core.errors import InputError
 from villus.core.messages import TILING_FORMAT, box_message, box_of, geometry_message
 from villus.core.parallel import map_ahead
 from villus.core.progress import Progress, silent
-from villus.core.units import Box, Flags, Floats, Geometry, Size
+from villus.core.units import Box, Flags, Floats, Geometry, Pixels, Size
 from villus.tiling.focus import FOCUS_MPP, FocusMap, measure_detail
 from villus.tiling.lettering import mark_lettering
 from villus.tiling.loss import lost_cells
@@ -20,7 +22,8 @@ from villus.tiling.plan import judge_tile, lay_tiles
 from villus.tiling.shapes import Ruler
 from villus.tiling.slide import Slide
 from villus.tiling.sources.base import many_corrupt
-from villus.tiling.tissue import OVERVIEW_MPP, find_cover
+from villus.tiling.stain import fit_stain
+from villus.tiling.tissue import OVERVIEW_MPP, find_cover, glass_colour
 from villus.v1 import tiling_pb2
 
 MAX_ENLARGEMENT = 1.5
@@ -29,6 +32,7 @@ MAX_UNREADABLE_SHARE = 0.1
 MAX_SIDE_MM = 300
 # Bounds the memory that finding tissue takes. It holds 10 x 10 mm at the finest overview scale.
 _MAX_MASK_CELLS = 6_000_000
+_STAIN_PIXELS = 40_000
 
 
 def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) -> TiledSlide:
@@ -41,7 +45,7 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
 
     candidates = lay_tiles(mask, _tile_in_slide_px(slide, geometry))
     boxes = [box for box, _ in candidates]
-    _inspect_tiles(slide, mask, glass, ruler, boxes, geometry, progress)
+    samples = _inspect_tiles(slide, mask, glass, ruler, boxes, geometry, progress)
 
     tiles = [judge_tile(mask, candidate) for candidate in candidates]
     kept = [box_of(tile.box) for tile in tiles if tile.fate == tiling_pb2.TILE_FATE_KEPT]
@@ -59,11 +63,19 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
             tiles=tiles,
             glass_rgb=glass.tolist(),
             view=box_message(view),
+            stain=_stain_of([(box, samples[box]) for box in kept], mask, glass.tolist()),
         )
     )
     if not _shows_focus(slide, geometry):
         tiling.quality.ClearField("blur_share")
     return TiledSlide(tiling, mask, overview)
+
+
+def survey_colours(tiles: Sequence[Pixels]) -> tiling_pb2.Tiling:
+    """The glass and the stain of tiles that came without their slide."""
+    samples = np.concatenate([_sample(tile, len(tiles)) for tile in tiles])
+    glass = glass_colour(samples, np.ones(samples.shape[:2], np.bool_)).tolist()
+    return tiling_pb2.Tiling(glass_rgb=glass, stain=fit_stain(samples, glass))
 
 
 def _check_scale(slide: Slide, geometry: Geometry) -> None:
@@ -112,15 +124,18 @@ def _inspect_tiles(
     boxes: list[Box],
     geometry: Geometry,
     progress: Progress,
-) -> None:
+) -> dict[Box, Pixels]:
     """Adds to the mask what shows only up close: blur, burnt-in marks and corrupt tiles.
 
     It reads each tile as inference will, and so meets every stored tile that inference needs.
+    It gives a sparse sample of each tile's pixels.
     """
     shrink = max(FOCUS_MPP, *slide.scale) / geometry.mpp
+    samples: dict[Box, Pixels] = {}
 
     def inspect(box: Box) -> tuple[Box, Floats, Flags]:
         pixels, cells = slide.read(box, geometry.tile), mask.cell_box(box)
+        samples[box] = _sample(pixels, len(boxes))
         return cells, measure_detail(pixels, shrink, cells), inked_cells(pixels, glass, cells)
 
     focus, inked = FocusMap(mask), np.zeros(mask.cells.shape, np.bool_)
@@ -132,6 +147,24 @@ def _inspect_tiles(
     _mark_unreadable(slide, mask)
     if _shows_focus(slide, geometry):
         mask.cells[focus.blurred(ruler, int(glass[1]))] = Cover.BLUR
+    return samples
+
+
+def _sample(tile: Pixels, tile_count: int) -> Pixels:
+    step = math.ceil(math.sqrt(tile.size / 3 * tile_count / _STAIN_PIXELS))
+    step = min(step, *tile.shape[:2])
+    return tile[step // 2 :: step, step // 2 :: step].copy()
+
+
+def _stain_of(
+    samples: list[tuple[Box, Pixels]], mask: Mask, glass: list[int]
+) -> tiling_pb2.Stain | None:
+    tissue = [np.empty((0, 3), np.uint8)]
+    for box, sample in samples:
+        size = sample.shape[1], sample.shape[0]
+        cover = cv2.resize(mask.under(box), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        tissue.append(sample[cover == Cover.TISSUE])
+    return fit_stain(np.concatenate(tissue), glass)
 
 
 def _mark_unreadable(slide: Slide, mask: Mask) -> None:

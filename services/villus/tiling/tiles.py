@@ -18,9 +18,9 @@ def read_tile(slide: Slide, plan: Plan, box: Box) -> Pixels:
     return paint(pixels, plan.mask.under(box) > Cover.TISSUE, plan.tiling.glass_rgb)
 
 
-def read_kept_tiles(slide: Slide, plan: Plan) -> Iterator[Pixels]:
+def read_kept_tiles(slide: Slide, plan: Plan, places: slice = slice(None)) -> Iterator[Pixels]:
     """The kept tiles in order, read a few ahead of their use."""
-    return map_ahead(lambda box: read_tile(slide, plan, box), plan.kept_boxes)
+    return map_ahead(lambda box: read_tile(slide, plan, box), plan.kept_boxes[places])
 
 
 def read_portrait(slide: Slide, plan: Plan, box: Box) -> Pixels:

@@ -56,7 +56,7 @@ def find_cover(overview: Pixels, mpp: float) -> Covering:
     brightest, dimmest = _channel_range(overview)
     _check_brightfield(brightest, dimmest)
     unscanned = _unscanned(brightest, ruler)
-    glass = _glass_colour(overview, ~unscanned)
+    glass = glass_colour(overview, ~unscanned)
     density = _densities(np.where(unscanned[..., None], glass, overview), glass, ruler)
 
     textured = density.texture > _FAINTEST_TEXTURE
@@ -111,7 +111,7 @@ def _unscanned(brightest: NDArray[np.uint8], ruler: Ruler) -> Flags:
     return ruler.grown(touching(black, seeds), 8)
 
 
-def _glass_colour(overview: Pixels, scanned: Flags) -> NDArray[np.uint8]:
+def glass_colour(overview: Pixels, scanned: Flags) -> NDArray[np.uint8]:
     """The usual colour of the brightest parts. Without glass, that is the palest tissue."""
     step = max(int(np.sqrt(scanned.size / 250_000)), 1)
     colours = overview[::step, ::step][scanned[::step, ::step]]

@@ -69,7 +69,8 @@ def write_cohort(
     rows = []
     for number, (label, site) in enumerate(tqdm(plan, "Drawing", unit="slide", disable=None), 1):
         name = f"slide-{number:03}.tiff"
-        row = {"path": name, "patient_id": f"patient-{number:03}", "case_id": f"case-{number:03}"}
+        serial = f"{seed or ''}{number:03}"  # Another seed draws other patients.
+        row = {"path": name, "patient_id": f"patient-{serial}", "case_id": f"case-{serial}"}
         rows.append(row | {"label": label, "site": site} | asdict(write_patient(name, label, site)))
     write_patient("unseen.tiff", "celiac", sites[0])
     return _write_table(folder / "cohort.csv", rows)

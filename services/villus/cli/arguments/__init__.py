@@ -10,6 +10,7 @@ _COMMANDS = (
     ("cohort", "check a cohort table and describe its patients", cohorts.cohort),
     ("growth", "add WHO growth z-scores to a table of children", cohorts.growth),
     ("train", "train and validate a model on a cohort table", training.train),
+    ("evaluate", "score a model on an outside cohort", training.evaluate),
     ("analyze", "classify a case and write its report", slides.analyze),
     ("serve", "serve the gRPC API", serving.serve),
     ("submit", "have a server classify a case", serving.submit),

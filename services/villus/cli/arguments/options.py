@@ -20,7 +20,7 @@ def add_mpp(command: argparse.ArgumentParser, text: str) -> None:
     command.add_argument("--mpp", type=_microns, metavar="M", help=f"microns per pixel, {text}")
 
 
-def add_geometry(command: argparse.ArgumentParser, default_mpp: str) -> None:
+def add_geometry(command: argparse.ArgumentParser, default_mpp: str, default_tile: str) -> None:
     command.add_argument(
         "--target-mpp",
         type=_microns,
@@ -28,7 +28,10 @@ def add_geometry(command: argparse.ArgumentParser, default_mpp: str) -> None:
         help=f"the tiles' microns per pixel (default: {default_mpp})",
     )
     command.add_argument(
-        "--tile", type=_size, metavar="WxH", help="the tiles' size in pixels (default: 1360x1024)"
+        "--tile",
+        type=_size,
+        metavar="WxH",
+        help=f"the tiles' size in pixels (default: {default_tile})",
     )
 
 
@@ -71,5 +74,5 @@ def add_cache(command: argparse.ArgumentParser) -> None:
         "--cache",
         type=Path,
         metavar="DIR",
-        help="where plans, features and checkpoints are kept (default: ~/.cache/villus)",
+        help="for plans, features and checkpoints (default: $VILLUS_CACHE or ~/.cache/villus)",
     )

@@ -1,28 +1,68 @@
 """The arguments of `train` and `evaluate`."""
 
 import argparse
+import re
 from pathlib import Path
 
-from villus.cli.arguments.options import add_geometry, add_json, add_out
+from villus.cli.arguments import options
 
 
 def train(command: argparse.ArgumentParser) -> None:
+    command.epilog = "A second default, after a slash, is that of --arch paper-cnn."
+    options.add_cohort(command)
+    options.add_out(command, "MODEL", "the folder for the model and its validation report")
     command.add_argument(
-        "cohort",
-        type=Path,
-        metavar="COHORT",
-        help="a CSV, TSV or XLSX table with path, patient_id and label, "
-        "and optionally case_id, site and mpp",
+        "--arch", choices=["encoder", "paper-cnn"], default="encoder", help="(default: encoder)"
     )
-    add_out(command, "MODEL", "the folder for the model")
-    command.add_argument("--arch", choices=["paper-cnn"], default="paper-cnn", help="the network")
-    add_geometry(command, "0.5")
+    command.add_argument(
+        "--encoder",
+        metavar="NAME",
+        help="a timm or Hugging Face name, or a folder (default: facebook/dinov2-small)",
+    )
+    options.add_geometry(command, "1, or the cohort's own if coarser / 0.5", "224x224 / 1360x1024")
     for flag, name, text in (
-        ("--crop", "crop_px", "the side of a crop in pixels, a multiple of 200 (default: 1000)"),
-        ("--crops-per-tile", "crops_per_tile", "random crops of a tile in an epoch (default: 10)"),
-        ("--epochs", "epochs", "passes over the tiles (default: 20)"),
-        ("--folds", "folds", "set 1 patient in N aside to validate on; 0 for none (default: 10)"),
-        ("--seed", "seed", "the seed of the split, weights and crops (default: 0)"),
+        ("--views", "views", "turns of a tile that an encoder averages (default: 1 to 4, by need)"),
+        ("--crop", "crop_px", "the side of the paper's crops, a multiple of 200 (default: 1000)"),
+        ("--crops-per-tile", "crops_per_tile", "augmented copies of a tile (default: 2 / 10)"),
+        ("--epochs", "epochs", "passes over the tiles (default: 50 / 20)"),
+        ("--folds", "folds", "folds by patient; 0 skips validation (default: 10)"),
+        ("--seed", "seed", "the seed of the folds, weights and augmentation (default: 0)"),
     ):
         command.add_argument(flag, dest=name, type=int, metavar="N", help=text)
-    add_json(command)
+    command.add_argument(
+        "--augment",
+        dest="augmentations",
+        type=_names,
+        metavar="LIST",
+        help="none, or any of gamma,clahe,stain (default: stain / gamma)",
+    )
+    command.add_argument(
+        "--normalise-stain",
+        action=argparse.BooleanOptionalAction,
+        help="redraw each slide in the same dyes (default: yes / no)",
+    )
+    command.add_argument(
+        "--healthy",
+        metavar="CLASS",
+        help="the class without disease, for the false-negative rate (default: one named so)",
+    )
+    command.add_argument(
+        "--transfer",
+        nargs=2,
+        metavar="SITE",
+        help="the sites of the paper's Table 2 (default: the two most alike in classes / none)",
+    )
+    options.add_cache(command)
+    options.add_json(command)
+
+
+def evaluate(command: argparse.ArgumentParser) -> None:
+    options.add_cohort(command)
+    options.add_model(command)
+    command.add_argument("--out", type=Path, metavar="DIR", help="the folder for the report")
+    options.add_cache(command)
+    options.add_json(command)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(sorted(set(re.split(r"[\s,+]+", text.casefold())) - {"", "none"}))
