@@ -19,9 +19,8 @@ def run():
     trained = villus(
         "train", others, "--out", model, *GEOMETRY, *EFFORT, "--cache", cache, "--json"
     )
-    print(
-        f"Three folds without the fifth set aside, {(time.perf_counter() - start) / 60:.1f} minutes:"
-    )
+    minutes = (time.perf_counter() - start) / 60
+    print(f"Three folds without the fifth set aside, {minutes:.1f} minutes:")
     print(f"  {describe(trained.json()['validation'])}")
     for title, table in ("The fifth set aside", aside), ("The same under a stain shift", shifted):
         evaluation = villus("evaluate", table, "--model", model, "--cache", cache, "--json").json()

@@ -9,63 +9,11 @@ from tests.support.cohorts import read_rows, write_rows
 COHORT = DATA / "colon" / "cohort.csv"
 FOLDER = SCRATCH / "colon"
 # A fifth of the patients, drawn at random within each class before any setting was tuned.
-_SET_ASIDE = {
-    f"P{int(number):03}"
-    for number in [
-        "3",
-        "4",
-        "5",
-        "10",
-        "19",
-        "31",
-        "36",
-        "39",
-        "41",
-        "54",
-        "55",
-        "59",
-        "69",
-        "72",
-        "73",
-        "75",
-        "80",
-        "81",
-        "82",
-        "94",
-        "98",
-        "105",
-        "106",
-        "120",
-        "124",
-        "126",
-        "139",
-        "140",
-        "145",
-        "146",
-        "153",
-        "154",
-        "155",
-        "157",
-        "162",
-        "166",
-        "172",
-        "176",
-        "184",
-        "188",
-        "189",
-        "202",
-        "206",
-        "211",
-        "212",
-        "216",
-        "221",
-        "223",
-        "229",
-        "237",
-        "245",
-        "254",
-    ]
-}
+_SET_ASIDE = """
+P003 P004 P005 P010 P019 P031 P036 P039 P041 P054 P055 P059 P069 P072 P073 P075 P080 P081
+P082 P094 P098 P105 P106 P120 P124 P126 P139 P140 P145 P146 P153 P154 P155 P157 P162 P166
+P172 P176 P184 P188 P189 P202 P206 P211 P212 P216 P221 P223 P229 P237 P245 P254
+""".split()  # noqa: SIM905
 
 
 def split_tables():

@@ -192,3 +192,12 @@ def test_on_a_cpu_it_loads_no_pytorch_and_turns_telemetry_off(synthetic, model, 
     arguments = "analyze", synthetic("ee"), "--model", model, "--out", tmp_path
     printed = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True, env={})
     assert printed.endswith("False 1\n")
+
+
+def test_endoscopy_and_noise_are_indeterminate_though_tiling_refuses_them(model, data, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
+    frames = sorted((data / "capsule/mixed").rglob("*.jpg"))[::100]
+    for path in containers.png(tmp_path / "noise", noise), *frames:
+        result = villus("analyze", path, "--mpp", 1, "--model", model, "--out", tmp_path, "--json")
+        assert result.json()["status"] == "STATUS_INDETERMINATE"
+    assert "other colours" in villus("tile", tmp_path / "noise", "--out", tmp_path).refusal()

@@ -62,6 +62,13 @@ def test_each_doubt_withholds_the_label_but_not_the_probabilities(slides, model,
     assert result.probabilities["celiac"] > 0.5
 
 
+def test_one_slide_of_disease_outweighs_health_more_readily_than_the_reverse():
+    model = card(healthy_class="normal")
+    assert judge_case([slide(*[0.01] * 20), slide(0.7)], model).label == ""
+    assert judge_case([slide(*[0.99] * 20), slide(0.3)], model).label == "celiac"
+    assert judge_case([slide(*[0.99] * 20), slide(0.05)], model).label == ""
+
+
 def test_blank_glass_has_no_class_even_with_pen_on_it():
     result = judge_case([slide(mm2=0), slide(mm2=0, pen_share=1.0)], card())
     assert (result.status, result.label, dict(result.probabilities)) == (

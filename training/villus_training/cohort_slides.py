@@ -24,7 +24,7 @@ from villus.inference.classify import network_input
 from villus.reports.pictures import png
 from villus.tiling.jobs import plan_of
 from villus.tiling.slide import Slide, open_slide
-from villus.tiling.survey import tile_slide
+from villus.tiling.survey import refuse_other_colours, tile_slide
 from villus.tiling.tiles import read_kept_tiles
 from villus.v1.jobs_pb2 import TiledRecord
 from villus.v1.model_pb2 import ModelCard
@@ -148,6 +148,7 @@ def _survey_slide(case: Case, entry: SlideEntry, geometry: Geometry, cache: Cach
 
 def _tile(slide: Slide, geometry: Geometry) -> Arrays:
     tiled = tile_slide(slide, geometry)
+    refuse_other_colours(tiled.tiling)
     record = TiledRecord(tiling=tiled.tiling, mask=png(tiled.mask.cells)).SerializeToString()
     tissue = (tiled.mask.under(box_of(tiled.tiling.view)) == Cover.TISSUE).view(np.uint8)
     where = cv2.resize(tissue, tiled.overview.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -11,7 +11,7 @@ from villus.core.units import COARSEST_USEFUL_MPP, Geometry
 from villus.reports.geojson import plan_geojson
 from villus.reports.pictures import draw_tiling, png, with_legend
 from villus.tiling.slide import open_slide
-from villus.tiling.survey import MAX_ENLARGEMENT, tile_slide
+from villus.tiling.survey import MAX_ENLARGEMENT, refuse_other_colours, tile_slide
 
 _PICTURE = "overview.png"
 
@@ -25,6 +25,7 @@ def run(arguments: Namespace) -> None:
         if too_coarse and arguments.target_mpp is None:
             geometry = replace(geometry, mpp=own_mpp)
         tiled = tile_slide(slide, geometry, progress_bar)
+        refuse_other_colours(tiled.tiling)
     files = {
         _PICTURE: png(with_legend(draw_tiling(tiled))),
         "mask.png": png(tiled.mask.cells),

@@ -13,8 +13,11 @@ from villus.v1.result_pb2 import CaseResult, Reason, SlideResult
 
 MAX_P_VALUE = 0.05
 MIN_SENSITIVITY = 0.5
-MIN_LEAD = 0.3
+MIN_LEAD = 0.4
 """How far the most probable class must be ahead of the next."""
+# The lead with which a slide that favours another class costs the case its label. Disease may
+# show in one biopsy alone, so little is needed against a call of health.
+_DISSENT_FROM_HEALTH, _DISSENT_FROM_DISEASE = 0.3, 0.8
 MAX_LOST_SHARE = 0.5
 
 
@@ -97,9 +100,7 @@ def _case_doubts(
             message=f"Only {analysed_mm2:.2g} mm² of tissue could be analysed, which is too little"
             " for this model.",
         )
-    clear = [slide.probabilities for slide in read if _lead(slide.probabilities) >= MIN_LEAD]
-    favoured = sorted({ranked(probabilities)[0][0] for probabilities in clear})
-    if len(favoured) > 1:
+    if len(favoured := _favoured_classes(read, probabilities, card)) > 1:
         yield Reason(
             code=pb.REASON_CODE_SLIDES_DISAGREE,
             message=f"The slides clearly favour different classes: {', '.join(favoured)}.",
@@ -111,6 +112,19 @@ def _case_doubts(
         )
 
 
+def _favoured_classes(
+    slides: Sequence[SlideResult], probabilities: Mapping[str, float], card: ModelCard
+) -> list[str]:
+    """By the case as a whole, or clearly by one of its slides."""
+    if not probabilities:
+        return []
+    called = ranked(probabilities)[0][0]
+    is_disease = card.healthy_class not in ("", called)
+    least = _DISSENT_FROM_DISEASE if is_disease else _DISSENT_FROM_HEALTH
+    clear = (slide.probabilities for slide in slides if _lead(slide.probabilities) >= least)
+    return sorted({called, *(ranked(found)[0][0] for found in clear)})
+
+
 def _slide_doubts(name: str, slide: SlideResult, card: ModelCard) -> Iterator[Reason]:
     if slide.failure:
         yield Reason(code=pb.REASON_CODE_SLIDE_FAILED, message=f"{name} failed: {slide.failure}.")
@@ -119,6 +133,10 @@ def _slide_doubts(name: str, slide: SlideResult, card: ModelCard) -> Iterator[Re
         yield Reason(
             code=pb.REASON_CODE_POOR_QUALITY,
             message=f"{name} had {lost:.0%} of its tissue left out, for artefacts or as scraps.",
+        )
+    if slide.tiling.other_colours:
+        yield Reason(
+            code=pb.REASON_CODE_UNFAMILIAR, message=f"{name} does not have the colours of H&E."
         )
     if slide.novelty > card.scope.max_novelty:
         yield Reason(
@@ -135,7 +153,10 @@ def _lead(probabilities: Mapping[str, float]) -> float:
 
 def _is_blank(slide: SlideResult) -> bool:
     """Tissue that is all blurred, inked over or unreadable is no blank glass."""
-    return not (slide.failure or slide.tiling.tissue_mm2 or slide.tiling.quality.lost_mm2)
+    tiling = slide.tiling
+    return not (
+        slide.failure or tiling.other_colours or tiling.tissue_mm2 or tiling.quality.lost_mm2
+    )
 
 
 def _lost_share(slide: SlideResult) -> float:

@@ -21,7 +21,7 @@ from villus.tiling.overview import choose_view, draw_overview
 from villus.tiling.plan import judge_tile, lay_tiles
 from villus.tiling.shapes import Ruler
 from villus.tiling.slide import Slide
-from villus.tiling.sources.base import many_corrupt
+from villus.tiling.sources.base import many_corrupt, not_brightfield
 from villus.tiling.stain import fit_stain
 from villus.tiling.tissue import OVERVIEW_MPP, find_cover, glass_colour
 from villus.v1 import tiling_pb2
@@ -39,7 +39,7 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
     _check_scale(slide, geometry)
     ruler, size = _overview_scale(slide)
     coarse = slide.read(Box(0, 0, *slide.size), size, progress)
-    cells, glass, under_ink = find_cover(coarse, ruler.mpp)
+    cells, glass, under_ink, other_colours = find_cover(coarse, ruler.mpp)
     mask = Mask(cells, slide.size)
     mark_lettering(slide, mask, coarse, ruler, glass)
 
@@ -62,6 +62,7 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
             quality=_quality(mask, kept, cell_mm2, lost_mm2, len(slide.corrupt_tiles)),
             tiles=tiles,
             glass_rgb=glass.tolist(),
+            other_colours=other_colours,
             view=box_message(view),
             stain=_stain_of([(box, samples[box]) for box in kept], mask, glass.tolist()),
         )
@@ -69,6 +70,12 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
     if not _shows_focus(slide, geometry):
         tiling.quality.ClearField("blur_share")
     return TiledSlide(tiling, mask, overview)
+
+
+def refuse_other_colours(tiling: tiling_pb2.Tiling) -> None:
+    """Where there is no case to call indeterminate."""
+    if tiling.other_colours:
+        raise not_brightfield("of other colours than pink and purple")
 
 
 def survey_colours(tiles: Sequence[Pixels]) -> tiling_pb2.Tiling:

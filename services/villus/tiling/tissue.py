@@ -36,6 +36,8 @@ class Covering(NamedTuple):
     """The colour of bare glass."""
     under_ink: Flags
     """Tissue that shows through translucent ink."""
+    other_colours: bool = False
+    """It is neither H&E nor glass, and the mask is empty."""
 
 
 class _Densities(NamedTuple):
@@ -51,7 +53,7 @@ class _Densities(NamedTuple):
 
 
 def find_cover(overview: Pixels, mpp: float) -> Covering:
-    """Raises an InputError if the picture is not H&E in brightfield."""
+    """Raises an InputError if the picture is not colour brightfield."""
     ruler = Ruler(mpp)
     brightest, dimmest = _channel_range(overview)
     _check_brightfield(brightest, dimmest)
@@ -67,12 +69,14 @@ def find_cover(overview: Pixels, mpp: float) -> Covering:
     tissue = _tidy(stained & ~foreign, density, ruler) & ~foreign
     on_tissue = _ink_on_tissue(density, tissue, foreign, ruler)
     under_ink = _under_ink(density, foreign | on_tissue, smooth, ruler)
-    _check_stain(tissue, ~stained & textured & ~smooth & ~unscanned & ~under_ink, density, ruler)
+    detail = ~stained & textured & ~smooth & ~unscanned & ~under_ink
+    all_marks = not tissue.any() and foreign.sum() > 0.5 * (~unscanned).sum()
+    mask = np.zeros(overview.shape[:2], np.uint8)
+    if _has_other_colours(tissue, detail, density, ruler) or all_marks:
+        return Covering(mask, glass, np.zeros_like(tissue), other_colours=True)
 
     foreign |= on_tissue
     tissue &= ~foreign
-
-    mask = np.zeros(overview.shape[:2], np.uint8)
     mask[tissue] = Cover.TISSUE
     mask[_folds(_overdense(density, tissue, ruler), ruler) & tissue] = Cover.FOLD
     mask[foreign] = Cover.DUST
@@ -202,14 +206,16 @@ def _tidy(stained: Flags, density: _Densities, ruler: Ruler) -> Flags:
     return ruler.larger_than(filled, _SMALLEST_FRAGMENT_MM2)
 
 
-def _check_stain(tissue: Flags, other: Flags, density: _Densities, ruler: Ruler) -> None:
-    """Refuses a picture whose detail is of another colour, which would pass for blank glass."""
+def _has_other_colours(tissue: Flags, other: Flags, density: _Densities, ruler: Ruler) -> bool:
+    """Such a picture would pass for blank glass. A grey one is refused."""
     other = ruler.opened(ruler.majority(other & (density.green > 0.1), 28), 60)
     area, tissue_area = ruler.area_mm2(other), ruler.area_mm2(tissue)
     if (area > 0.05 and area > 50 * tissue_area) or (other.mean() > 0.2 and area > tissue_area):
         spread = np.abs(density.red - density.green) + np.abs(density.blue - density.green)
-        is_grey = np.median(spread[other] / density.green[other]) < 0.15
-        raise not_brightfield("greyscale" if is_grey else "of other colours than pink and purple")
+        if np.median(spread[other] / density.green[other]) < 0.15:
+            raise not_brightfield("greyscale")
+        return True
+    return False
 
 
 def _overdense(density: _Densities, tissue: Flags, ruler: Ruler) -> Flags:

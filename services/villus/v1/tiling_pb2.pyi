@@ -92,7 +92,7 @@ class Stain(_message.Message):
     def __init__(self, haematoxylin: _Optional[_Iterable[float]] = ..., eosin: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Tiling(_message.Message):
-    __slots__ = ("format_version", "sha256", "file_format", "width_px", "height_px", "mpp", "mpp_y", "scale_source", "overridden_mpp", "synthetic", "geometry", "tissue_mm2", "tile_count", "quality", "tiles", "glass_rgb", "view", "stain")
+    __slots__ = ("format_version", "sha256", "file_format", "width_px", "height_px", "mpp", "mpp_y", "scale_source", "overridden_mpp", "synthetic", "geometry", "tissue_mm2", "tile_count", "quality", "tiles", "glass_rgb", "view", "stain", "other_colours")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     FILE_FORMAT_FIELD_NUMBER: _ClassVar[int]
@@ -111,6 +111,7 @@ class Tiling(_message.Message):
     GLASS_RGB_FIELD_NUMBER: _ClassVar[int]
     VIEW_FIELD_NUMBER: _ClassVar[int]
     STAIN_FIELD_NUMBER: _ClassVar[int]
+    OTHER_COLOURS_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     sha256: str
     file_format: str
@@ -129,4 +130,5 @@ class Tiling(_message.Message):
     glass_rgb: _containers.RepeatedScalarFieldContainer[int]
     view: Box
     stain: Stain
-    def __init__(self, format_version: _Optional[int] = ..., sha256: _Optional[str] = ..., file_format: _Optional[str] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., mpp: _Optional[float] = ..., mpp_y: _Optional[float] = ..., scale_source: _Optional[_Union[ScaleSource, str]] = ..., overridden_mpp: _Optional[float] = ..., synthetic: _Optional[bool] = ..., geometry: _Optional[_Union[TileGeometry, _Mapping]] = ..., tissue_mm2: _Optional[float] = ..., tile_count: _Optional[int] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ..., tiles: _Optional[_Iterable[_Union[PlannedTile, _Mapping]]] = ..., glass_rgb: _Optional[_Iterable[int]] = ..., view: _Optional[_Union[Box, _Mapping]] = ..., stain: _Optional[_Union[Stain, _Mapping]] = ...) -> None: ...
+    other_colours: bool
+    def __init__(self, format_version: _Optional[int] = ..., sha256: _Optional[str] = ..., file_format: _Optional[str] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., mpp: _Optional[float] = ..., mpp_y: _Optional[float] = ..., scale_source: _Optional[_Union[ScaleSource, str]] = ..., overridden_mpp: _Optional[float] = ..., synthetic: _Optional[bool] = ..., geometry: _Optional[_Union[TileGeometry, _Mapping]] = ..., tissue_mm2: _Optional[float] = ..., tile_count: _Optional[int] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ..., tiles: _Optional[_Iterable[_Union[PlannedTile, _Mapping]]] = ..., glass_rgb: _Optional[_Iterable[int]] = ..., view: _Optional[_Union[Box, _Mapping]] = ..., stain: _Optional[_Union[Stain, _Mapping]] = ..., other_colours: _Optional[bool] = ...) -> None: ...
