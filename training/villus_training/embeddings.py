@@ -1,19 +1,22 @@
 """A cohort's tiles as an encoder sees them, computed once and cached."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import torch
 
 from villus.core.errors import InputError
 from villus.core.units import Floats, Pixels
-from villus.inference.backbones import Backbone
+from villus.inference.backbones import Backbone, Checkpoint
 from villus.inference.encoder import Embedder
+from villus.inference.onnx_engine import OnnxEngine
 from villus.inference.torch_engine import ENCODER_LOAD, TorchEngine
 from villus.v1.model_pb2 import ModelCard
 from villus_training.augment import draw_colouring, recolour
 from villus_training.cache import Arrays
 from villus_training.cohort_slides import CohortSlide
+from villus_training.export import export_pretrained
 from villus_training.learner import Run, evenly
 
 FITTED_TILES = 128
@@ -21,25 +24,17 @@ FITTED_TILES = 128
 
 
 class Embeddings:
-    def __init__(self, backbone: Backbone, card: ModelCard, run: Run) -> None:
-        self._card, self._run = card, run
+    def __init__(
+        self, backbone: Backbone, checkpoint: Checkpoint, card: ModelCard, run: Run
+    ) -> None:
+        self._backbone, self._checkpoint, self._card, self._run = backbone, checkpoint, card, run
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._as_served, self._one_view = (
-            TorchEngine(
-                Embedder(backbone, views),
-                run.settings.geometry.tile,
-                self._device,
-                ENCODER_LOAD * views,
-            )
-            for views in (card.encoder.view_count, 1)
-        )
+        self._engine = cache(self._open_engine)
 
     def of_all_tiles(self, slide: CohortSlide) -> Arrays:
         """Its "embeddings" and "features"."""
-        key = self._key(slide), self._card.encoder.view_count
-        return self._run.cache.fetch(
-            key, lambda: self._embed(self._as_served, slide.inputs(self._card))
-        )
+        views, tiles = self._card.encoder.view_count, slide.inputs(self._card)
+        return self._run.cache.fetch((self._key(slide), views), lambda: self._embed(views, tiles))
 
     def for_fitting(self, slide: CohortSlide) -> tuple[Floats, Floats]:
         """Embeddings shaped (copies, tiles, width) of a sample of its tiles, and their features.
@@ -65,12 +60,20 @@ class Embeddings:
 
         key = self._key(slide), sample, settings.augmentations, settings.seed, copy
         tiles = map(vary, slide.inputs(self._card, sample))
-        return self._run.cache.fetch(key, lambda: self._embed(self._one_view, tiles))["embeddings"]
+        return self._run.cache.fetch(key, lambda: self._embed(1, tiles))["embeddings"]
 
     def _key(self, slide: CohortSlide) -> object:
         return slide.key, self._card.encoder.digest, self._card.normalises_stain, self._device
 
-    def _embed(self, engine: TorchEngine, tiles: Iterable[Pixels]) -> Arrays:
+    def _open_engine(self, views: int) -> TorchEngine | OnnxEngine:
+        embedder, tile = Embedder(self._backbone, views), self._run.settings.geometry.tile
+        if self._device == "cuda":
+            return TorchEngine(embedder, tile, "cuda", ENCODER_LOAD * views)
+        # All cores take each tile, since a photograph may have only one.
+        return OnnxEngine(export_pretrained(embedder, self._checkpoint, tile), tiles_at_once=1)
+
+    def _embed(self, views: int, tiles: Iterable[Pixels]) -> Arrays:
+        engine = self._engine(views)
         # Half precision keeps 3 bits more than bfloat16, and so stays nearer to what is served.
         with torch.autocast(self._device, torch.float16, enabled=self._device == "cuda"):
             embeddings, features = map(np.stack, zip(*engine.run(tiles), strict=True))

@@ -50,7 +50,7 @@ class EncoderLearner:
             view_count=run.settings.views or min(math.ceil(_LOOKS_AT_A_CASE / usual), MAX_VIEWS),
         )
         self.card.encoder.CopyFrom(encoder)
-        self.embeddings = Embeddings(self.backbone, self.card, run)
+        self.embeddings = Embeddings(self.backbone, self.checkpoint, self.card, run)
         tile_count = sum(min(slide.tiling.tile_count, FITTED_TILES) for slide in slides)
 
         def sample(slide: CohortSlide) -> tuple[Floats, Floats]:

@@ -32,21 +32,22 @@ def export_network(network: PaperCnn, tile: Size) -> dict[str, bytes]:
 
 
 def export_encoder(network: EncoderNetwork, checkpoint: Checkpoint, tile: Size) -> dict[str, bytes]:
+    files = {WEIGHTS: _weights(network.head), ENCODER_CONFIG: checkpoint.config}
+    return files | export_pretrained(network, checkpoint, tile)
+
+
+def export_pretrained(network: nn.Module, checkpoint: Checkpoint, tile: Size) -> dict[str, bytes]:
+    """What an `OnnxEngine` needs to run a network that holds this encoder."""
     example = _example(tile)
     try:
         graph = export_graph(network, example, checkpoint.weights)
     except torch.onnx.OnnxExporterError as error:
         raise VillusError("PyTorch cannot export this encoder for the CPU. Use another") from error
-    files = {
-        WEIGHTS: _weights(network.head),
-        ENCODER_CONFIG: checkpoint.config,
-        ENCODER_WEIGHTS: checkpoint.weights,
-        GRAPH: graph,
-    }
+    files = {ENCODER_WEIGHTS: checkpoint.weights, GRAPH: graph}
     # The encoder is the user's choice, so no test vouches for its export.
-    (served,) = OnnxEngine(files).predict(example.numpy())
+    (served,) = OnnxEngine(files).run(example.numpy())
     for got, wanted in zip(served, network(example), strict=True):
-        if not np.allclose(np.asarray(got), wanted[0].numpy(), _TOLERANCE, _TOLERANCE):
+        if not np.allclose(got, wanted[0].numpy(), _TOLERANCE, _TOLERANCE):
             raise VillusError("this encoder computes other numbers once exported. Use another")
     return files
 

@@ -1,7 +1,9 @@
 """Runs a model's exported graph through ONNX Runtime. This is the CPU path, without PyTorch."""
 
+import itertools
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import onnxruntime
 
@@ -17,9 +19,14 @@ _MAX_TILES_AT_ONCE = 2
 class OnnxEngine:
     device = "cpu"
 
-    def __init__(self, files: Mapping[str, bytes], cores: int | None = None) -> None:
+    def __init__(
+        self,
+        files: Mapping[str, bytes],
+        cores: int | None = None,
+        tiles_at_once: int = _MAX_TILES_AT_ONCE,
+    ) -> None:
         cores = cores or core_count()
-        self._tiles_at_once = min(cores, _MAX_TILES_AT_ONCE)
+        self._tiles_at_once = min(cores, tiles_at_once)
         self._running = threading.Semaphore(self._tiles_at_once)  # Callers share the limit.
         options = onnxruntime.SessionOptions()
         # The pool is shared, and each calling thread works beside it.
@@ -37,9 +44,11 @@ class OnnxEngine:
         )
 
     def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
-        return map_ahead(self._predict_one, tiles, self._tiles_at_once)
+        return itertools.starmap(Prediction, self.run(tiles))
 
-    def _predict_one(self, tile: Pixels) -> Prediction:
+    def run(self, tiles: Iterable[Pixels]) -> Iterator[tuple[Any, ...]]:
+        return map_ahead(self._run_one, tiles, self._tiles_at_once)
+
+    def _run_one(self, tile: Pixels) -> tuple[Any, ...]:
         with self._running:
-            outputs = self._session.run(None, {"tiles": tile[None]})
-        return Prediction(*(output[0] for output in outputs))
+            return tuple(output[0] for output in self._session.run(None, {"tiles": tile[None]}))
