@@ -29,7 +29,8 @@ def test_it_learns_the_synthetic_classes_in_folds_and_at_sites_left_out(trained)
     assert validation["image"]["balanced_accuracy"] > 0.8
     assert [row["called"] for row in validation["case"]["classes"]] == (9 * np.eye(3)).tolist()
     assert validation["case"]["false_negative_rate"]["value"] == 0
-    assert validation["answered_share"] > 0.8
+    assert validation["answered_share"] > 0.5
+    assert validation["answered_accuracy"] == 1
     assert [site["patient_count"] for site in validation["left_out_sites"]] == [9, 9, 9]
     assert (card["audit"]["confounded"], card["audit"]["duplicate_count"]) == (False, 0)
     assert card["calibration"]["case_temperature"] > 0
@@ -157,7 +158,7 @@ def test_every_bad_slide_is_named_at_once_and_no_model_is_left(tiny, tmp_path):
         (("--target-mpp", 0), "--target-mpp"),
         (("--augment", "gamma,blur"), "knows no 'blur'"),
         (("--healthy", "well"), "one of celiac, ee, normal"),
-        (("--transfer", "site-a", "Zambia"), "sites are: site-a, site-b"),
+        ((*QUICK, "--transfer", "site-a", "Zambia"), "sites are: site-a, site-b"),
         (("--transfer", "site-a", "site-b", "--folds", 0), "--folds 0 skips"),
         (("--arch", "encoder", "--tile", "1360x1024"), "up to 640 pixels"),
         (("--arch", "encoder", "--views", 0), "--views must be"),

@@ -2,13 +2,17 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support.cohorts import write_rows
+from tests.support.cohorts import read_rows, write_rows
 from villus.core.cohort import read_cohort
+from villus.core.progress import silent
+from villus.core.units import Geometry, Size
 from villus.tiling.stain import REFERENCE
 from villus.v1.tiling_pb2 import Tiling
 from villus_training.audit import add_site_from_features, audit_slides
-from villus_training.cohort_slides import CohortSlide
+from villus_training.cache import Cache
+from villus_training.cohort_slides import CohortSlide, survey_cohort
 from villus_training.likeness import alike_pairs, likeness
+from villus_training.ranks import World
 
 
 @pytest.fixture
@@ -32,7 +36,7 @@ def cohort_of(tmp_path):
         tiling = Tiling(
             file_format=row.get("format", "png"),
             mpp=row.get("mpp", 0.5),
-            tile_count=round(row.get("tiles", 50) * rng.uniform(0.6, 1.4)),
+            tile_count=round(row.get("tiles", 50) * rng.uniform(0.8, 1.2)),
             glass_rgb=np.add(row.get("glass", 235), rng.integers(-4, 5, 3)),
             stain=REFERENCE,
         )
@@ -68,7 +72,7 @@ def test_the_papers_cohort_is_confounded(cohort_of):
         ({"mpp": 0.25}, "scale"),
         ({"age_months": 130}, "age"),
         ({"tiles": 200}, "tile count"),
-        ({"glass": (235, 225, 240)}, "stain"),
+        ({"glass": (235, 225, 240)}, "colour"),
     ],
 )
 def test_each_factor_is_caught_by_itself_without_a_site_column(facts, factor, cohort_of):
@@ -78,10 +82,13 @@ def test_each_factor_is_caught_by_itself_without_a_site_column(facts, factor, co
     assert "names no sites" in found.warnings[0]
 
 
-def test_tissue_colour_is_a_warning_since_disease_changes_it(cohort_of):
-    found = audit_slides(*cohort_of(("a", 12, {"colour": 120}), ("b", 12, {})))
+@pytest.mark.parametrize(
+    ("facts", "factor"), [({"colour": 120}, "colour"), ({"tiles": 85}, "tile count")]
+)
+def test_what_disease_itself_can_change_is_a_warning(facts, factor, cohort_of):
+    found = audit_slides(*cohort_of(("a", 40, facts), ("b", 40, {})))
     assert not found.confounded
-    assert "tissue colour alone tells a from b with up to 100%" in found.warnings[-1]
+    assert f"{factor} alone tells a from b with up to" in found.warnings[-1]
 
 
 def test_two_classes_that_never_share_a_site_are_confounded_whatever_a_third_does(cohort_of):
@@ -95,7 +102,7 @@ def test_uneven_but_mixed_cohorts_are_not(cohort_of):
     groups = ("a", 14, x), ("a", 6, y), ("b", 7, x), ("b", 13, y)
     audits = [audit_slides(*cohort_of(*groups, seed=seed)) for seed in range(10)]
     assert not any(audit.confounded for audit in audits)
-    assert len(audits[0].factors) == 7
+    assert len(audits[0].factors) == 6
 
 
 def test_three_patients_a_class_are_not_called_confounded_for_their_ages(cohort_of):
@@ -124,3 +131,16 @@ def test_a_real_photograph_is_recognised_however_it_was_saved_again(data):
     copies = [saved_again(*pair) for pair in enumerate(originals)]
     pairs = alike_pairs(*(np.stack([*map(likeness, stack)]) for stack in (originals, copies)))
     assert list(pairs) == [(number, number) for number in range(len(files))]
+
+
+@pytest.mark.parametrize("gamma", [(1, 1, 1), (1.4, 1, 0.7)])
+def test_real_photographs_are_confounded_if_one_class_has_its_own_stain(gamma, data, tmp_path):
+    rows = read_rows(data / "colon/cohort.csv")[:300]
+    for number, row in enumerate(rows):
+        pixels = cv2.imread(str(data / "colon" / row["path"]))
+        restained = 255 * (pixels / 255) ** (gamma if row["label"] == "benign" else 1)
+        row["path"] = f"{number}.png"
+        cv2.imwrite(str(tmp_path / row["path"]), restained.round().astype(np.uint8))
+    cohort = read_cohort(write_rows(tmp_path / "cohort.csv", rows))
+    slides = survey_cohort(cohort, Geometry(1.25, Size(224, 224)), Cache(None), World(), silent)
+    assert confounders(audit_slides(cohort, slides)) == ([] if max(gamma) == 1 else ["colour"])

@@ -70,4 +70,4 @@ def test_a_few_patients_all_recognised_do_not_make_it_certain():
     sure = np.array([[0.999, 0.001]])
     unseen = {slide(n, "ab"[n % 2]): Outputs(np.roll(sure, n), sure) for n in range(4)}
     temperature = calibrate(unseen, "ab").calibration.tile_temperature
-    assert softmax(np.log(sure) / temperature).max() == pytest.approx(5 / 6, abs=0.01)
+    assert softmax(np.log(sure) / temperature).max() == pytest.approx(4.5 / 5, abs=0.01)

@@ -3,12 +3,13 @@
 import itertools
 import math
 import statistics
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -26,8 +27,12 @@ from villus_training.cohort_slides import CohortSlide, by_case, duplicates, with
 
 # A factor confounds if it alone tells two classes apart with this balanced accuracy.
 _CONFOUNDING = 0.85
-# Disease has a small part even in the fitted hues, since they come from the tissue.
-_CONFOUNDING_STAIN = 0.9
+_CONFOUNDING_COLOUR = 0.9
+# Disease itself changes a biopsy's size and colour, as when villi flatten and lymphocytes crowd in.
+# So these confound only if the classes' medians lie further apart than disease would put them:
+# twofold in tiles, or by 2 degrees in a dye's hue, or by 4 grey levels in the glass.
+_TILE_COUNT_GAP = math.log(2)
+_COLOUR_GAPS = np.repeat([0.04, 4, math.inf], [6, 3, 6])
 _NOTABLE = 0.75
 # A number can order a few patients by class through luck.
 _MAX_P_VALUE = 0.01
@@ -71,13 +76,10 @@ def audit_slides(cohort: Cohort, slides: Sequence[CohortSlide]) -> Audit:
     used = with_tiles(slides)
     facts = {s.entry.row: SlideFacts(s.tiling.file_format, s.tiling.mpp) for s in used}
     audit = audit_table(cohort, facts)
-    counts = {c[0].entry.row: sum(s.tiling.tile_count for s in c) for c in by_case(used)}
-    _check(audit, cohort, "tile count", counts, _by_threshold)
-    hues = {slide.entry.row: _hues(slide) for slide in used}
-    _check(audit, cohort, "stain", hues, _by_regression, _CONFOUNDING_STAIN)
-    # Disease itself changes the tissue's colour, as when lymphocytes crowd it.
-    colours = {slide.entry.row: slide.colour for slide in used}
-    _check(audit, cohort, "tissue colour", colours, _by_regression, limit=math.inf)
+    counts = {c[0].entry.row: math.log(sum(s.tiling.tile_count for s in c)) for c in by_case(used)}
+    _check(audit, cohort, "tile count", counts, _by_threshold, gap=_TILE_COUNT_GAP)
+    colours = {slide.entry.row: _colours(slide) for slide in used}
+    _check(audit, cohort, "colour", colours, _by_regression, _CONFOUNDING_COLOUR, _COLOUR_GAPS)
     pairs = [sorted(slide.entry.row for slide in pair) for pair in duplicates(slides)]
     audit.duplicate_count = len(pairs)
     if pairs:
@@ -108,10 +110,11 @@ def add_site_from_features(audit: Audit, features: Mapping[CohortSlide, Floats])
         audit.site_by_chance = 1 / site_count
 
 
-def _hues(slide: CohortSlide) -> NDArray[np.float64]:
-    """The colour of its glass and of its dyes, whatever their amount."""
+def _colours(slide: CohortSlide) -> NDArray[np.float64]:
+    """The hues of its dyes, the colour of its glass, and the mean and spread of its tissue's."""
     dyes = dyes_of(slide.tiling.stain)
-    return np.append(dyes / np.linalg.norm(dyes, axis=1, keepdims=True), slide.tiling.glass_rgb)
+    hues = dyes / np.linalg.norm(dyes, axis=1, keepdims=True)
+    return np.concatenate([hues.ravel(), slide.tiling.glass_rgb, slide.colour])
 
 
 def _check(
@@ -121,6 +124,7 @@ def _check(
     by_row: Mapping[int, Any],
     separate: Callable[[Values, Values], _Separation],
     limit: float = _CONFOUNDING,
+    gap: ArrayLike = 0,
 ) -> None:
     values: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for case in cohort.cases:
@@ -131,15 +135,16 @@ def _check(
     if not (found := {pair: separate(values[pair[0]], values[pair[1]]) for pair in pairs}):
         return
 
-    def past(level: float) -> str:
+    def past(level: float, least_gap: ArrayLike = 0) -> str:
         return " and ".join(
             " from ".join(pair)
             for pair, (accuracy, beyond_luck) in found.items()
             if beyond_luck and accuracy >= level - 1e-9
+            if not np.any(least_gap) or (_gap(values[pair[0]], values[pair[1]]) >= least_gap).any()
         )
 
     worst = max(found, key=lambda pair: found[pair].balanced_accuracy)
-    accuracy, exposed = found[worst].balanced_accuracy, past(limit)
+    accuracy, exposed = found[worst].balanced_accuracy, past(limit, gap)
     audit.factors.append(factor)
     audit.shortcuts.add(
         factor=factor, classes=worst, balanced_accuracy=accuracy, confounds=bool(exposed)
@@ -157,6 +162,11 @@ def _check(
         )
 
 
+def _gap(first: Values, second: Values) -> NDArray[np.float64]:
+    a, b = (np.median(np.concatenate([*own.values()]), axis=0) for own in (first, second))
+    return np.asarray(np.abs(a - b))
+
+
 def _by_category(first: Values, second: Values) -> _Separation:
     """Luck is no excuse here: a network can learn two sites from a patient of each."""
     a, b = (Counter(v for found in own.values() for v in set(found)) for own in (first, second))
@@ -166,7 +176,8 @@ def _by_category(first: Values, second: Values) -> _Separation:
 
 def _by_threshold(first: Values, second: Values) -> _Separation:
     a, b = ([statistics.median(found) for found in own.values()] for own in (first, second))
-    test = stats.ks_2samp(a, b)
+    with warnings.catch_warnings(action="ignore"):  # That it turns to the asymptotic p-value.
+        test = stats.ks_2samp(a, b)
     return _Separation((1 + test.statistic) / 2, test.pvalue < _MAX_P_VALUE)
 
 

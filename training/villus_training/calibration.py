@@ -31,9 +31,9 @@ def calibrate(unseen: Predicted, classes: Sequence[str]) -> Calibrated:
     for slides, probabilities in zip(cases, tiles, strict=True):
         parts = [part for slide in slides if (part := unseen[slide].attention) is not None]
         pooled.append(pool(probabilities, np.concatenate(parts) if parts else None))
-    # Laplace's rule: a few patients who were all recognised do not prove certainty.
+    # One more patient, of any class: a few who were all recognised do not prove certainty.
     people = len({slide.person for slide in unseen})
-    targets = (people * np.eye(len(classes))[truth] + 1) / (people + len(classes))
+    targets = (people * np.eye(len(classes))[truth] + 1 / len(classes)) / (people + 1)
     weighted = targets * balancing_weights(truth)[:, None]
 
     counts = np.array([len(found) for found in tiles])
