@@ -36,6 +36,7 @@ def test_its_figures_are_those_of_analysing_each_case(name, outside, tmp_path, r
     assert found["case"]["balanced_accuracy"] == pytest.approx((2 / 3 + 1 + 1) / 3)
     assert found["case"]["false_negative_rate"]["value"] == pytest.approx(1 / 5)
     assert found["answered_share"] == pytest.approx(sum(bool(c["label"]) for c in cases) / 6)
+    assert found["mislabelled"] == pytest.approx({"celiac": 1 / 3, "ee": 0, "normal": 0})
     assert [site["site"] for site in found["left_out_sites"]] == ["site-a", "site-b"]
 
 

@@ -94,3 +94,7 @@ def test_intervals_cover_the_truth_when_a_patients_tiles_err_together():
 def test_the_p_value_is_the_exact_one():
     assert chance_p_value([0, 0, 1, 1], [0, 0, 1, 1]) == pytest.approx(1 / 6, abs=0.02)
     assert chance_p_value([0] * 90 + [1] * 10, [0] * 100) == 1
+
+
+def test_four_patients_all_recognised_do_not_rule_out_chance():
+    assert scores(labelled([0, 0, 1, 1], [0, 0, 1, 1])).balanced_accuracy_interval.low < 0.5

@@ -13,9 +13,10 @@ def confounded(cohort, tiny_encoder, tmp_path_factory):
     """The paper's layout, with one child whose celiac disease looks normal."""
     folder, rows = tmp_path_factory.mktemp("confounded"), read_rows(cohort)
     for number, row in enumerate(rows):
+        row["note"] = ""
         row["site"] = ("Pakistan", HOSTILE)[number % 2] if row["label"] == "ee" else "Virginia"
         row["name"], row["Marsh"] = f"Name{number}", "3" if row["label"] == "celiac" else ""
-    rows[0] |= {"label": "celiac", "Marsh": "1"}
+    rows[0] |= {"label": "celiac", "Marsh": "1", "note": "Sibling of Name1"}
     table = write_rows(folder / "cohort.csv", rows, cohort.parent)
     flags = "--encoder", tiny_encoder, "--folds", 3, "--epochs", 15
     assert "cohort is confounded" in villus("train", table, "--out", folder, *flags).succeeded().err

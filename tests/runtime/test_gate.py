@@ -41,3 +41,10 @@ def test_classes_are_paired_by_name():
 
 def test_evaluations_without_classes_do_not_pass():
     assert fallen(Evaluation(answered_share=1), Evaluation(answered_share=1)) == ["sensitivity"]
+
+
+def test_doubts_may_not_turn_into_wrong_labels():
+    live, candidate = evaluation(answered=0.9), evaluation(answered=1)
+    live.mislabelled["celiac"], candidate.mislabelled["celiac"] = 0, 0.1
+    assert fallen(live, candidate) == ["share of celiac without a wrong label"]
+    assert fallen(candidate, live, margin=0.1) == []

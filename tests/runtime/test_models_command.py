@@ -185,3 +185,8 @@ def test_a_model_is_a_folder_or_a_name(models, model, tmp_path, monkeypatch):
             digest("default", **where)
     assert not (tmp_path / "villus-data").exists()
     assert variant(model, tmp_path / "default") == digest("default")
+
+
+def test_the_live_models_own_patients_cannot_be_held_out(models, registry, cohort):
+    assert "was trained on this patient" in models("hold-out", cohort).refusal()
+    assert not registry.state("default").held_out

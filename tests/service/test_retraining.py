@@ -99,7 +99,7 @@ def test_an_export_reads_back_as_a_cohort(
     scanned = SlideEntry(containers.aperio(tmp_path / "a.svs", mucosa[:256, :512]))
     assert "no case to export" in models("export", "--out", out).refusal()
     formula = reviewed("=1+1", "normal", [photo, scanned])
-    own_client.review(formula, "celiac", site="Lusaka")
+    own_client.review(formula, "CELIAC", site="Lusaka")
     spellings = reviewed("007 a"), reviewed("007A\u200b")
     own_client.upload_case([new_slide()], patient_ref="unreviewed")
 

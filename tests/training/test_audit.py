@@ -41,7 +41,9 @@ def cohort_of(tmp_path):
             stain=REFERENCE,
         )
         colour, picture = rng.normal(row.get("colour", 150), 8, 6), rng.random((16, 16)) > 0.5
-        return CohortSlide(case, case.slides[0], tiling, b"", "", colour, picture, case.patient_id)
+        return CohortSlide(
+            case, case.slides[0], tiling, b"", "", colour, picture, case.patient_id, ""
+        )
 
     return build
 
@@ -109,15 +111,37 @@ def test_three_patients_a_class_are_not_called_confounded_for_their_ages(cohort_
     assert not audit_slides(*cohort_of(("a", 3, {"age_months": 130}), ("b", 3, {}))).confounded
 
 
-@pytest.mark.parametrize(("telling", "least", "most"), [("site", 0.95, 1), ("label", 0, 0.7)])
-def test_it_measures_whether_the_features_show_the_site(telling, least, most, cohort_of):
-    x, y = {"site": "x"}, {"site": "y"}
-    cohort, slides = cohort_of(("a", 24, x), ("a", 6, y), ("b", 6, x), ("b", 24, y))
+@pytest.mark.parametrize(("shift", "least", "most"), [(3, 0.95, 1), (0, 0.3, 0.7)])
+def test_it_measures_whether_the_features_show_the_site(shift, least, most, cohort_of):
+    cohort, slides = cohort_of(("a", 30, {"site": "x"}), ("b", 30, {"site": "y"}))
     rng, audit = np.random.default_rng(0), audit_slides(cohort, slides)
-    marked = {s: s.entry.site == "x" if telling == "site" else s.case.label == "a" for s in slides}
-    add_site_from_features(audit, {s: rng.normal(3 * marked[s], 1, (4, 5)) for s in slides})
+    features = {s: rng.normal(shift * (s.entry.site == "x"), 1, (4, 5)) for s in slides}
+    add_site_from_features(audit, features)
     assert least <= audit.site_from_features <= most
     assert audit.site_by_chance == 0.5
+
+
+def test_blank_sites_do_not_hide_that_the_known_ones_follow_class(cohort_of):
+    groups = ("a", 6, {"site": "x"}), ("a", 6, {}), ("b", 6, {"site": "y"}), ("b", 6, {})
+    found = audit_slides(*cohort_of(*groups))
+    assert confounders(found) == ["site"]
+    assert "The site is missing in rows 8, 9" in found.warnings[0]
+
+
+def test_a_class_from_two_laboratories_on_either_side_of_another_is_caught(cohort_of):
+    pale, dark = {"glass": 250, "colour": 180, "mpp": 0.25}, {"glass": 220, "colour": 120}
+    # The medians of the classes are alike, so only the halves show the gap.
+    found = audit_slides(*cohort_of(("a", 12, pale), ("a", 12, dark), ("b", 24, {"mpp": 0.35})))
+    assert confounders(found) == ["scale", "colour"]
+
+
+@pytest.mark.parametrize("heading", ["Age", "Age at biopsy (months)", "stage"])
+def test_age_is_checked_under_any_heading_or_said_not_to_be(heading, cohort_of):
+    cohort, slides = cohort_of(("a", 12, {"age_months": 130}), ("b", 12, {}))
+    cohort.path.write_text(cohort.path.read_text().replace("age_months", heading))
+    found = audit_slides(read_cohort(cohort.path), slides)
+    assert found.confounded == (heading != "stage")
+    assert ("Age could not be checked" in " ".join(found.warnings)) == (heading == "stage")
 
 
 def test_a_real_photograph_is_recognised_however_it_was_saved_again(data):

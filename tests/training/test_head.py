@@ -9,6 +9,7 @@ from villus.core.cohort import Case
 from villus.core.settings import DEFAULTS
 from villus.inference.pooling import pool
 from villus.v1.model_pb2 import ModelCard
+from villus_training.cache import Cache
 from villus_training.calibration import calibrate
 from villus_training.cohort_slides import CohortSlide
 from villus_training.encoder_learner import EncoderLearner
@@ -16,7 +17,9 @@ from villus_training.learner import Outputs
 
 
 def slide(number, label):
-    return CohortSlide(Case(str(number), (), str(number), label), *[None] * 6, str(number))
+    return CohortSlide(
+        Case(str(number), (), str(number), label), *[None] * 6, str(number), str(number)
+    )
 
 
 def bag(rng, diseased_tiles, shift):
@@ -30,7 +33,7 @@ def learned_head(diseased_tiles, shift):
     rng, learner = np.random.default_rng(0), EncoderLearner.__new__(EncoderLearner)
     learner.card, learner._run = (
         ModelCard(classes="01"),
-        SimpleNamespace(settings=DEFAULTS["encoder"]),
+        SimpleNamespace(settings=DEFAULTS["encoder"], cache=Cache(None)),
     )
     bags = {slide(n, str(n % 2)): bag(rng, n % 2 * diseased_tiles, shift) for n in range(60)}
     learner.samples = {key: (tiles[None], tiles) for key, tiles in bags.items()}

@@ -5,15 +5,23 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
+import pydicom
 import pytest
 import safetensors.numpy
 
+from tests.support import containers
 from tests.support.commands import SMALL_GEOMETRY, VILLUS, villus
+from tests.support.tiling import SMALL
+from villus.core.cohort import Case, Cohort, SlideEntry
 from villus.core.model_files import WEIGHTS, load_model
+from villus.core.progress import silent
 from villus_training import fit
 from villus_training.cache import Cache
+from villus_training.cohort_slides import survey_cohort
 from villus_training.embeddings import Embeddings
+from villus_training.ranks import World
 
 CNN = *SMALL_GEOMETRY, "--epochs", 2, "--crops-per-tile", 1
 
@@ -69,6 +77,21 @@ def test_a_cache_serves_no_result_of_other_settings_or_files(tiny, tiny_encoder,
     assert len({found[WEIGHTS] for found in seen}) == len(seen)
 
 
+def test_a_slide_is_tiled_again_when_another_of_its_files_changes(mucosa, tmp_path):
+    sharp, named, other = mucosa[256:768, 256:768], tmp_path / "a.dcm", tmp_path / "b.dcm"
+    containers.dicom(named, sharp[::2, ::2], 2.0)
+    cohort = Cohort(tmp_path, (Case("", (SlideEntry(named),)),), (), None)
+    counts = []
+    for pixels in cv2.GaussianBlur(sharp, (0, 0), 6), sharp:
+        containers.dicom(other, pixels)
+        level = pydicom.dcmread(other)
+        level.SeriesInstanceUID = pydicom.dcmread(named).SeriesInstanceUID
+        level.save_as(other)
+        (slide,) = survey_cohort(cohort, SMALL, Cache(None), World(), silent)
+        counts.append(slide.tiling.tile_count)
+    assert counts[0] < counts[1]
+
+
 def weights_alone(network, *_):
     return {WEIGHTS: network.head.project.weight.numpy().tobytes()}
 
@@ -104,6 +127,12 @@ import numpy as np, safetensors.torch, torch
 from villus.core.progress import silent
 from villus.core.settings import TrainingSettings
 from villus.core.units import Geometry, Size
+from tests.support import containers
+from tests.support.tiling import SMALL
+from villus.core.cohort import Case, Cohort, SlideEntry
+from villus.core.progress import silent
+from villus_training.cohort_slides import survey_cohort
+from villus_training.ranks import World
 from villus_training import fit
 from villus_training.cache import Cache
 from villus_training.learner import Run

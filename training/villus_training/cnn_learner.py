@@ -21,8 +21,8 @@ from villus_training.learner import Fitted, Outputs, Predicted, Run, evenly, spl
 
 # A fit is too dear to repeat for calibration, so one training patient in this many is kept for it.
 _CALIBRATION_FOLDS = 10
-# About 600 of the paper's tiles: enough for 96 features, in a minute or two.
-_SAMPLE_PIXELS = 600 * 1360 * 1024
+# Enough of a slide for their median novelty to be near that of all its tiles.
+_SCOPE_TILES = 8
 
 
 class CnnLearner:
@@ -86,8 +86,7 @@ class _FittedNetwork:
         return dict(zip(slides, self._outputs(slides, None, "Predicting"), strict=True))
 
     def sample_features(self, slides: Sequence[CohortSlide]) -> list[Floats]:
-        most = _SAMPLE_PIXELS // (self._tile.width * self._tile.height) // len(slides)
-        return [found.features for found in self._outputs(slides, min(most, 8), "Learning scope")]
+        return [found.features for found in self._outputs(slides, _SCOPE_TILES, "Learning scope")]
 
     def export(self) -> dict[str, bytes]:
         return export_network(self._network.cpu(), self._tile)

@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from villus.core.cohort import Case, Cohort, SlideEntry
+from villus.core.companions import files_of
 from villus.core.cover import Cover, Plan
 from villus.core.errors import InputError
 from villus.core.messages import box_of
@@ -49,11 +51,8 @@ class CohortSlide:
     likeness: Flags
     person: str
     """Its patient's id, which is one for all patients who share an image."""
-
-    @property
-    def key(self) -> str:
-        """Equal for slides that have the same tiles."""
-        return hashlib.sha256(self.record).hexdigest()
+    key: str
+    """Equal for slides that have the same tiles."""
 
     @property
     def plan(self) -> Plan:
@@ -136,14 +135,25 @@ def data_digest(slides: Sequence[CohortSlide]) -> str:
 
 def _survey_slide(case: Case, entry: SlideEntry, geometry: Geometry, cache: Cache) -> CohortSlide:
     with open_slide(entry.path, entry.mpp) as slide:
-        key = "plan", slide.sha256, slide.scale, slide.scale_source, geometry
+        files = [slide.sha256, *map(_sha256, [*files_of(entry.path).values()][1:])]
+        key = "plan", files, slide.scale, slide.scale_source, geometry
         found = cache.fetch(key, lambda: _tile(slide, geometry))
         content_id = slide.content_id
     record = found["record"].tobytes()
     tiling = TiledRecord.FromString(record).tiling
+    digest = hashlib.sha256(record + "".join(files[1:]).encode()).hexdigest()
+    colour, picture = found["colour"], found["likeness"]
     return CohortSlide(
-        case, entry, tiling, record, content_id, found["colour"], found["likeness"], case.patient_id
+        case, entry, tiling, record, content_id, colour, picture, case.patient_id, digest
     )
+
+
+def _sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"one of its files cannot be read ({error.strerror})") from error
 
 
 def _tile(slide: Slide, geometry: Geometry) -> Arrays:

@@ -1,5 +1,6 @@
 """Learns a case's class from a frozen encoder's embeddings of its tiles."""
 
+import hashlib
 import math
 import statistics
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from villus.core.units import Floats
 from villus.inference.attention_head import AttentionHead
 from villus.inference.encoder import Embedder, EncoderNetwork
 from villus.v1.model_pb2 import Encoder, ModelCard
+from villus_training.cache import Arrays
 from villus_training.calibration import calibrate
 from villus_training.cohort_slides import CohortSlide, by_case
 from villus_training.embeddings import FITTED_TILES, Embeddings
@@ -28,8 +30,8 @@ _DIFFUSE, _FOCAL = 5.0, 0.1
 _CLEARLY_BETTER = 0.9
 # Views average out a tile's noise, which many tiles do by themselves.
 _LOOKS_AT_A_CASE = 16
-# The sample of all slides stays under 1 GB, unless there are so many that each gives one tile.
-_MOST_SAMPLED_VALUES = 250_000_000
+# The sample of all slides stays under 0.5 GB, unless there are so many that each gives one tile.
+_MOST_SAMPLED_VALUES = 120_000_000
 
 
 class EncoderLearner:
@@ -63,13 +65,36 @@ class EncoderLearner:
         self.samples = dict(zip(slides, samples, strict=True))
 
     def fit(self, slides: Sequence[CohortSlide], stage: str, *, final: bool) -> Fitted:
+        classes, settings = list(self.card.classes), self._run.settings
+        grouping = [
+            (s.person, s.case.case_id, s.case.label, hashlib.sha256(self.samples[s][0]).digest())
+            for s in slides
+        ]
+        key = "head", grouping, classes, settings.epochs, settings.seed
+        found = self._run.cache.fetch(key, lambda: self._choose_and_fit(slides))
+        head = AttentionHead(len(found["mean"]), len(classes)).requires_grad_(False)
+        head.load_state_dict({name: torch.tensor(found[name]) for name in head.state_dict()})
+        unseen = {
+            slide: Outputs(
+                found[f"{n}/probabilities"], self.samples[slide][1], found[f"{n}/attention"]
+            )
+            for n, slide in enumerate(slides)
+            if f"{n}/attention" in found
+        }
+        return _FittedHead(self, head, unseen)
+
+    def _choose_and_fit(self, slides: Sequence[CohortSlide]) -> Arrays:
         evenness, unseen = _DIFFUSE, self._cross_predict(slides, _DIFFUSE)
         if unseen:
             focal = self._cross_predict(slides, _FOCAL)
             losses = [calibrate(found, self.card.classes).case_loss for found in (unseen, focal)]
             if losses[1] < _CLEARLY_BETTER * losses[0]:
                 evenness, unseen = _FOCAL, focal
-        return _FittedHead(self, self._fit_head(slides, evenness), unseen)
+        weights = self._fit_head(slides, evenness).state_dict()
+        arrays = {name: tensor.numpy() for name, tensor in weights.items()}
+        for n, outputs in ((n, unseen[s]) for n, s in enumerate(slides) if s in unseen):
+            arrays[f"{n}/probabilities"], _, arrays[f"{n}/attention"] = outputs
+        return arrays
 
     def _cross_predict(self, slides: Sequence[CohortSlide], evenness: float) -> Predicted:
         unseen = {}

@@ -1,5 +1,7 @@
 """Gathers what a validation's report shows beyond its figures: errors, and who they befell."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -22,6 +24,8 @@ from villus_training.validation import Trial, by_image, by_whole_case
 
 _MISTAKES_SHOWN = 12
 _MOST_GROUPS = 12
+_LEAST_PATIENTS = 3
+_GRADE = re.compile(r"(\d|[IV]{1,3})[a-c]?")
 _NOT_GROUPED = "path|patientid|caseid|label"
 
 
@@ -88,8 +92,16 @@ def _subgroups(table: Table, trials: Sequence[Trial]) -> Iterator[tuple[str, lis
         for trial in trials if values else ():
             for value in {values[slide.entry.row] for slide in trial.slides}:
                 members[value].append(trial)
+        for key in [key for key in members if not _may_be_shown(key[-1], members[key])]:
+            members[math.inf, "other"] += members.pop(key)
         if len(members) > 1:
             yield heading, [_subgroup(key[-1], members[key]) for key in sorted(members)]
+
+
+def _may_be_shown(value: str, trials: Sequence[Trial]) -> bool:
+    """A rare value may be a note that names someone."""
+    patients = {trial.case.patient_id for trial in trials}
+    return len(patients) >= _LEAST_PATIENTS or bool(_GRADE.fullmatch(value))
 
 
 def _groups(table: Table, heading: str, most: int) -> dict[int, tuple[float, str]]:

@@ -69,5 +69,8 @@ def _figures(evaluation: Evaluation) -> dict[str, float | None]:
         else None
         for one in evaluation.case.classes
     }
+    # Turning doubts into wrong labels would otherwise raise the answered share, and cost nothing.
+    for name, share in sorted(evaluation.mislabelled.items()):
+        figures[f"share of {name} without a wrong label"] = 1 - share
     answered = evaluation.answered_share if evaluation.HasField("answered_share") else None
     return (figures or {"sensitivity": None}) | {"answered share": answered}

@@ -66,4 +66,5 @@ def split(
 
 
 def evenly(count: int, most: int) -> slice:
-    return slice(None, None, max(-(-count // max(most, 1)), 1))
+    step = max(-(-count // max(most, 1)), 1)
+    return slice((count - 1) % step // 2, None, step)

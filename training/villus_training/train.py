@@ -40,7 +40,7 @@ def train_model(cohort: Cohort, run: Run) -> Trained | None:
     slides = survey_cohort(cohort, settings.geometry, run.cache, run.world, run.progress)
     used = with_tiles(slides)
     _check_classes(slides, cohort, settings)
-    # An encoder's head takes seconds to fit, but the paper's network hours.
+    # Table 2 triples the fits, which for the paper's network are the whole cost.
     compared = settings.transfer or settings.architecture == ENCODER
     sites = experiments.transfer_sites(slides, settings.transfer) if compared else ()
     card.training.MergeFrom(_training(slides, settings))

@@ -86,6 +86,9 @@ def score_answers(trials: Sequence[Trial]) -> Evaluation:
     right = np.array([trial.result.label == trial.case.label for trial in trials])
     codes = (code for trial in trials for code in {r.code for r in trial.result.reasons})
     found = Evaluation(withheld=Counter(map(ReasonCode.Name, codes)))
+    truth = np.array([trial.case.label for trial in trials])
+    for name in set(truth.tolist()):
+        found.mislabelled[name] = (answered & ~right)[truth == name].mean()
     if share := bootstrap.share(answered, np.ones_like(answered)):
         found.answered_share = share.value
         found.answered_share_interval.CopyFrom(share.interval)

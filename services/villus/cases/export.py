@@ -4,19 +4,20 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from villus.cases.cohort_table import CohortRow, reads_back, write_table
 from villus.cases.reviewed import KnownCase, choose_cases
+from villus.core.cohort import spelled_alike
 from villus.core.errors import InputError
 from villus.core.folders import prepare_folder
 from villus.core.progress import Progress
 from villus.core.tables import is_missing
 from villus.runtime.files import copy_slide
 from villus.runtime.held_out import visible
-from villus.runtime.registry import Registry
+from villus.runtime.registry import DEFAULT_MODEL, Registry
 from villus.runtime.store import ObjectStore
 from villus.v1 import registry_pb2 as pb
 from villus.v1.cases_service_pb2 import Slide
@@ -40,7 +41,9 @@ def export_cohort(store: ObjectStore, tenant: str, out: Path, progress: Progress
     chosen = [one for one, omission in choices.items() if omission is None]
     try:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as name:
-            exported, failed = _copy_cases(chosen, draft := Path(name), progress)
+            exported, failed = _copy_cases(
+                chosen, _classes(registry), draft := Path(name), progress
+            )
             if exported:
                 write_table([row for rows in exported.values() for row in rows], draft / TABLE)
                 for part, mode in (SLIDES, 0o700), (TABLE, 0o600):
@@ -63,8 +66,15 @@ def export_cohort(store: ObjectStore, tenant: str, out: Path, progress: Progress
     )
 
 
+def _classes(registry: Registry) -> dict[str, str]:
+    """The live models' spellings, which the next model must keep. The default's wins."""
+    names = sorted(registry.names(), key=lambda name: name == DEFAULT_MODEL)
+    cards = (registry.describe(registry.digest_of(name)).card for name in names)
+    return {spelled_alike(label): label for card in cards for label in card.classes}
+
+
 def _copy_cases(
-    chosen: Sequence[KnownCase], draft: Path, progress: Progress
+    chosen: Sequence[KnownCase], classes: Mapping[str, str], draft: Path, progress: Progress
 ) -> tuple[Exported, dict[KnownCase, Omission]]:
     writable = cache(lambda text: reads_back(text, draft / "trial.xlsx"))
     # A table may spell a patient in one way only.
@@ -72,7 +82,8 @@ def _copy_cases(
     exported: Exported = {}
     failed: dict[KnownCase, Omission] = {}
     for one in progress(chosen, "Exporting cases", len(chosen)):
-        rows = [*_rows(one, spellings[one.patient])]
+        label = classes.get(spelled_alike(one.review.label), visible(one.review.label))
+        rows = [*_rows(one, spellings[one.patient], label)]
         if omission := _copy_case(one, rows, draft, writable):
             failed[one] = omission
         else:
@@ -100,13 +111,13 @@ def _copy_case(
     return None
 
 
-def _rows(one: KnownCase, patient_id: str) -> Iterator[CohortRow]:
+def _rows(one: KnownCase, patient_id: str, label: str) -> Iterator[CohortRow]:
     site = "" if is_missing(one.review.site) else visible(one.review.site)
     for index, (slide, tiling) in enumerate(zip(one.case.slides, one.tilings, strict=True)):
         path = f"{_folder(one, index)}/{_renamed(slide).files[0].name}"
         # One number would overrule a file whose scales along x and y differ.
         mpp = tiling.mpp if tiling.mpp == tiling.mpp_y else None
-        yield CohortRow(path, patient_id, one.case.id, visible(one.review.label), site, mpp)
+        yield CohortRow(path, patient_id, one.case.id, label, site, mpp)
 
 
 def _folder(one: KnownCase, slide_index: int) -> str:

@@ -100,7 +100,7 @@ def _tilings(stored: StoredCase) -> list[Tiling]:
         operation = StoredOperation.find(stored.store, stored.tenant, operation_id)
         outcome, result = operation.read(OUTCOME, Operation), CaseResult()
         has_result = outcome and outcome.response.Unpack(result)
-        if has_result and not any(slide.failure for slide in result.slides):
+        if has_result and not any(s.failure or s.tiling.other_colours for s in result.slides):
             return [slide.tiling for slide in result.slides]
     return []
 

@@ -8,12 +8,13 @@ from google.protobuf.message import Message
 from villus.cli import models_output as output
 from villus.cli.console import progress_bar, warn
 from villus.cli.model_source import open_named_store
+from villus.cli.scores_output import warn_of_audit
 from villus.client.slide_files import declare_slide
 from villus.core.cohort import Cohort, read_cohort
 from villus.core.errors import InputError
 from villus.core.folders import prepare_folder, write_folder
 from villus.core.messages import to_json
-from villus.core.model_files import Model, load_model
+from villus.core.model_files import PATIENTS, Model, load_model
 from villus.inference.verdict import model_doubts
 from villus.runtime.held_out import identify_cohort
 from villus.runtime.registry import Registry
@@ -70,6 +71,10 @@ def _hold_out(arguments: Namespace) -> None:
     registry, name = _registry(arguments), arguments.name
     live, cohort = registry.describe(registry.digest_of(name)), read_cohort(arguments.cohort)
     gate.check_classes(live.card, cohort.classes)
+    if PATIENTS in live.card.checksums:
+        from villus_training.roster import refuse_known_patients
+
+        refuse_known_patients(registry.load(live.digest), cohort)
     _print_state(registry.hold_out(name, _identify(cohort), replace=arguments.replace), arguments)
 
 
@@ -101,6 +106,8 @@ def _trial(arguments: Namespace) -> promotion.Trial:
         outcome = evaluate_model(
             model, cohort, arguments.cache, progress_bar, as_bar=role == "live"
         )
+        if role == "candidate":
+            warn_of_audit(outcome.evaluation.audit)
         if arguments.out:
             write_folder(arguments.out, {f"{role}.html": outcome.report})
         return outcome.evaluation

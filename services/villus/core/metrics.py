@@ -36,6 +36,7 @@ def scores(inputs: Labelled, classes: Sequence[str] = (), healthy: str = "") -> 
     assert accuracy
     recalls = [bootstrap.sums(right & own) / bootstrap.sums(own) for own in present]
     unseen = np.max([bootstrap.next_patient(own) for own in present], axis=0) / len(present)
+    unseen = np.maximum(unseen, bootstrap.next_patient(np.ones_like(right)))
     balanced = estimate(np.mean(recalls, axis=0), unseen)
     found = Scores(
         count=len(truth),

@@ -95,7 +95,7 @@ class Training(_message.Message):
     def __init__(self, data_digest: _Optional[str] = ..., synthetic: _Optional[bool] = ..., patient_count: _Optional[int] = ..., slide_count: _Optional[int] = ..., tile_count: _Optional[int] = ..., epochs: _Optional[int] = ..., crops_per_tile: _Optional[int] = ..., seed: _Optional[int] = ..., empty_slide_count: _Optional[int] = ..., overridden_scale_count: _Optional[int] = ..., augmentations: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Evaluation(_message.Message):
-    __slots__ = ("patient_count", "image", "case", "answered_share", "answered_accuracy", "p_value", "sensitivities", "fold_count", "withheld", "left_out_sites", "transfers", "audit", "model_digest", "answered_share_interval", "answered_accuracy_interval")
+    __slots__ = ("patient_count", "image", "case", "answered_share", "answered_accuracy", "p_value", "sensitivities", "fold_count", "withheld", "left_out_sites", "transfers", "audit", "model_digest", "answered_share_interval", "answered_accuracy_interval", "mislabelled")
     class SensitivitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -110,6 +110,13 @@ class Evaluation(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class MislabelledEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     PATIENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     CASE_FIELD_NUMBER: _ClassVar[int]
@@ -125,6 +132,7 @@ class Evaluation(_message.Message):
     MODEL_DIGEST_FIELD_NUMBER: _ClassVar[int]
     ANSWERED_SHARE_INTERVAL_FIELD_NUMBER: _ClassVar[int]
     ANSWERED_ACCURACY_INTERVAL_FIELD_NUMBER: _ClassVar[int]
+    MISLABELLED_FIELD_NUMBER: _ClassVar[int]
     patient_count: int
     image: Scores
     case: Scores
@@ -140,7 +148,8 @@ class Evaluation(_message.Message):
     model_digest: str
     answered_share_interval: Interval
     answered_accuracy_interval: Interval
-    def __init__(self, patient_count: _Optional[int] = ..., image: _Optional[_Union[Scores, _Mapping]] = ..., case: _Optional[_Union[Scores, _Mapping]] = ..., answered_share: _Optional[float] = ..., answered_accuracy: _Optional[float] = ..., p_value: _Optional[float] = ..., sensitivities: _Optional[_Mapping[str, float]] = ..., fold_count: _Optional[int] = ..., withheld: _Optional[_Mapping[str, int]] = ..., left_out_sites: _Optional[_Iterable[_Union[SiteScores, _Mapping]]] = ..., transfers: _Optional[_Iterable[_Union[Transfer, _Mapping]]] = ..., audit: _Optional[_Union[Audit, _Mapping]] = ..., model_digest: _Optional[str] = ..., answered_share_interval: _Optional[_Union[Interval, _Mapping]] = ..., answered_accuracy_interval: _Optional[_Union[Interval, _Mapping]] = ...) -> None: ...
+    mislabelled: _containers.ScalarMap[str, float]
+    def __init__(self, patient_count: _Optional[int] = ..., image: _Optional[_Union[Scores, _Mapping]] = ..., case: _Optional[_Union[Scores, _Mapping]] = ..., answered_share: _Optional[float] = ..., answered_accuracy: _Optional[float] = ..., p_value: _Optional[float] = ..., sensitivities: _Optional[_Mapping[str, float]] = ..., fold_count: _Optional[int] = ..., withheld: _Optional[_Mapping[str, int]] = ..., left_out_sites: _Optional[_Iterable[_Union[SiteScores, _Mapping]]] = ..., transfers: _Optional[_Iterable[_Union[Transfer, _Mapping]]] = ..., audit: _Optional[_Union[Audit, _Mapping]] = ..., model_digest: _Optional[str] = ..., answered_share_interval: _Optional[_Union[Interval, _Mapping]] = ..., answered_accuracy_interval: _Optional[_Union[Interval, _Mapping]] = ..., mislabelled: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Interval(_message.Message):
     __slots__ = ("low", "high")
