@@ -49,7 +49,12 @@ def test_the_result_has_three_levels_of_probability_and_its_provenance(
     result = analyze(*paths).json()
 
     def mean(tiles):
-        return pytest.approx(np.mean([tile["probabilities"]["ee"] for tile in tiles]))
+        """The paper's mean of the network's own outputs, under the temperature for so many."""
+        temperatures = result["provenance"]["model"]["calibration"]
+        tile, case = (1 / temperatures[f"{unit}_temperature"] for unit in ("tile", "case"))
+        raw = np.array([[*one["probabilities"].values()] for one in tiles]) ** (1 / tile)
+        pooled = (raw.T / raw.sum(axis=1)).mean(axis=1) ** (case + (tile - case) / len(tiles))
+        return pytest.approx(pooled[[*result["probabilities"]].index("ee")] / pooled.sum())
 
     assert result == json.loads((tmp_path / "out/result.json").read_text())
     assert result["probabilities"]["ee"] == mean([t for s in result["slides"] for t in s["tiles"]])

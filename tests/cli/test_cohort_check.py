@@ -104,10 +104,10 @@ def test_the_papers_layout_is_called_confounded(write, tmp_path):
 
 def test_coarse_slides_name_the_option_that_they_need(write):
     path = write("site,age_months", *patients("EE,A", "Normal,A"))
-    path.write_text(path.read_text().replace("\n2.tiff,0.5", "\n2.tiff,1"))
+    path.write_text(path.read_text().replace("\n2.tiff,0.5", "\n2.tiff,2"))
     warnings = villus("cohort", path).succeeded().err
     assert "In row 2, the scale is too coarse" in warnings
-    assert "--target-mpp 1," in warnings
+    assert "--target-mpp 2," in warnings
 
 
 def test_all_that_would_stop_training_is_named_at_once(write, tmp_path):

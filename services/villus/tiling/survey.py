@@ -53,6 +53,10 @@ def tile_slide(slide: Slide, geometry: Geometry, progress: Progress = silent) ->
     overview = draw_overview(slide, view, coarse, mask, ruler, glass.tolist())
     cell_mm2 = math.prod(slide.size) * math.prod(slide.scale) / 1e6 / cells.size
     lost_mm2 = np.count_nonzero(lost_cells(cells, under_ink, ruler)) * cell_mm2
+    if not (lost_mm2 or (cells == Cover.TISSUE).any()):
+        # Noise passes for marks all over, which no blank glass has.
+        marks = np.isin(cells, (Cover.PEN, Cover.DUST))
+        other_colours |= bool(marks.sum() > (cells == Cover.GLASS).sum())
     tiling = _describe(slide)
     tiling.MergeFrom(
         tiling_pb2.Tiling(

@@ -70,9 +70,8 @@ def find_cover(overview: Pixels, mpp: float) -> Covering:
     on_tissue = _ink_on_tissue(density, tissue, foreign, ruler)
     under_ink = _under_ink(density, foreign | on_tissue, smooth, ruler)
     detail = ~stained & textured & ~smooth & ~unscanned & ~under_ink
-    all_marks = not tissue.any() and foreign.sum() > 0.5 * (~unscanned).sum()
     mask = np.zeros(overview.shape[:2], np.uint8)
-    if _has_other_colours(tissue, detail, density, ruler) or all_marks:
+    if _has_other_colours(tissue, detail, density, ruler):
         return Covering(mask, glass, np.zeros_like(tissue), other_colours=True)
 
     foreign |= on_tissue
