@@ -296,3 +296,10 @@ def test_an_encoder_model_gives_what_analyze_gives(deployment, slides, encoder_m
     direct = villus("analyze", slides["ee"], "--model", encoder_model, "--out", tmp_path, "--json")
     assert served["label"] == "ee"
     assert served["slides"] == direct.json()["slides"]
+
+    tiles = cut(slides["ee"], geometry=load_model(encoder_model).geometry).tiles
+    with deployment.client("inference") as inference:
+        loose = inference.classify_tiles(tiles, 1.0, "encoder")
+    # Their stain is fitted without the slide's mask, so it differs a little.
+    pairs = zip(loose, served["slides"][0]["tiles"], strict=True)
+    assert np.mean([abs(one["ee"] - tile["probabilities"]["ee"]) for one, tile in pairs]) < 0.05

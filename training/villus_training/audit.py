@@ -9,12 +9,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+from sklearn.metrics import recall_score
 
 from villus.core.ages import age_headings, ages_in_months
 from villus.core.cohort import Cohort
 from villus.core.errors import InputError
-from villus.core.metrics import balancing_weights
 from villus.core.tables import Table, name_rows
 from villus.core.units import Floats
 from villus.tiling.stain import dyes_of
@@ -103,7 +103,9 @@ def add_site_from_features(audit: Audit, features: Mapping[CohortSlide, Floats])
     examples = {key: found for key, found in means.items() if sizes[key[1]] > 1}
     if (site_count := len({site for _, site in examples})) > 1:
         truth, called = cross_predict(examples, regression)
-        audit.site_from_features = (truth == called) @ balancing_weights(truth)
+        audit.site_from_features = recall_score(
+            truth, called, labels=np.unique(truth), average="macro"
+        )
         audit.site_by_chance = 1 / site_count
 
 
@@ -132,7 +134,7 @@ def _check(
     by_row: Mapping[int, Any],
     separate: Callable[[Values, Values], Separation],
     limit: float = _CONFOUNDING,
-    gap: ArrayLike = 0,
+    gap: float | NDArray[np.float64] = 0,
 ) -> None:
     values: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for case in cohort.cases:
@@ -143,7 +145,7 @@ def _check(
     if not (found := {pair: separate(values[pair[0]], values[pair[1]]) for pair in pairs}):
         return
 
-    def past(level: float, least_gap: ArrayLike = 0) -> str:
+    def past(level: float, least_gap: float | NDArray[np.float64] = 0) -> str:
         return " and ".join(
             " from ".join(pair)
             for pair, (accuracy, beyond_luck) in found.items()

@@ -67,7 +67,12 @@ class EncoderLearner:
     def fit(self, slides: Sequence[CohortSlide], stage: str, *, final: bool) -> Fitted:
         classes, settings = list(self.card.classes), self._run.settings
         grouping = [
-            (s.person, s.case.case_id, s.case.label, hashlib.sha256(self.samples[s][0]).digest())
+            (
+                s.person,
+                s.case.case_id,
+                s.case.label,
+                hashlib.sha256(self.samples[s][0].data).digest(),
+            )
             for s in slides
         ]
         key = "head", grouping, classes, settings.epochs, settings.seed
