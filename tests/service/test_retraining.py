@@ -219,7 +219,7 @@ def test_running_services_follow_the_gate_and_a_rollback(
     assert served() == second
     assert {one.name for one in (tmp_path / "reports").iterdir()} == {"live.html", "candidate.html"}
     figures = models("show", "--json").json()["history"][-1]["comparison"]["figures"]
-    assert [(one["live"], one["candidate"]) for one in figures] == [(1, 1)] * 4
+    assert [(one["live"], one["candidate"]) for one in figures] == [(1, 1)] * 7
 
     models("rollback").succeeded()
     assert served() == first

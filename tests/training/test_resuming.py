@@ -127,12 +127,6 @@ import numpy as np, safetensors.torch, torch
 from villus.core.progress import silent
 from villus.core.settings import TrainingSettings
 from villus.core.units import Geometry, Size
-from tests.support import containers
-from tests.support.tiling import SMALL
-from villus.core.cohort import Case, Cohort, SlideEntry
-from villus.core.progress import silent
-from villus_training.cohort_slides import survey_cohort
-from villus_training.ranks import World
 from villus_training import fit
 from villus_training.cache import Cache
 from villus_training.learner import Run
