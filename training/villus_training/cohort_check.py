@@ -1,12 +1,12 @@
 """Finds what would stop or weaken training, without analysing any tissue."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from villus.core.ages import ages_in_months
 from villus.core.cohort import Cohort, SlideEntry
+from villus.core.companions import file_sha256
 from villus.core.errors import InputError
 from villus.core.progress import Progress
 from villus.core.table_one import table_one
@@ -100,8 +100,7 @@ def _copies(headers: Sequence[_Header], progress: Progress) -> Iterator[str]:
 def _content_id(header: _Header) -> str:
     if isinstance(header.likeness, str):
         return header.likeness
-    with header.entry.path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(header.entry.path)
 
 
 def _small_classes(class_sizes: Counter[str]) -> Iterator[str]:

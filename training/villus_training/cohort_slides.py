@@ -14,7 +14,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from villus.core.cohort import Case, Cohort, SlideEntry
-from villus.core.companions import files_of
+from villus.core.companions import file_sha256, files_of
 from villus.core.cover import Cover, Plan
 from villus.core.errors import InputError
 from villus.core.messages import box_of
@@ -150,8 +150,7 @@ def _survey_slide(case: Case, entry: SlideEntry, geometry: Geometry, cache: Cach
 
 def _sha256(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_sha256(path)
     except OSError as error:
         raise InputError(f"one of its files cannot be read ({error.strerror})") from error
 

@@ -1,6 +1,7 @@
 """Finds all the files of a slide, and gives them names that hold no patient's."""
 
 import configparser
+import hashlib
 from pathlib import Path
 
 from villus.core.errors import InputError
@@ -20,6 +21,11 @@ def files_of(path: Path) -> dict[str, Path]:
         same = [path, *(one for one in others if one.is_file() and _dicom_series(one) == series)]
         return {f"slide-{number}.dcm": one for number, one in enumerate(same)}
     return {"slide": path}
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _listed_in(index: Path) -> list[Path]:

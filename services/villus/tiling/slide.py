@@ -1,6 +1,5 @@
 """A slide or photograph with a known scale, whatever its container."""
 
-import hashlib
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from villus.core.companions import file_sha256
 from villus.core.errors import InputError
 from villus.core.parallel import map_ahead
 from villus.core.progress import Progress, silent
@@ -41,8 +41,7 @@ class Slide:
 
     @cached_property
     def sha256(self) -> str:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_sha256(self.path)
 
     @property
     def content_id(self) -> str:
